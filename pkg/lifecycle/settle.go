@@ -105,21 +105,20 @@ func (l *Lifecycle) Recover(ctx context.Context, d *destination.Destination, ids
 	if err != nil {
 		return 0, err
 	}
-	changes := make([]*Change, len(jobs))
-	for i := range jobs {
-		job := jobs[i]
+	changes := make([]*Change, 0, len(jobs))
+	for _, job := range jobs {
+		change := moveJob(job, job.State) // a look-up or a probe can simply be made again
 		if job.Sending {
 			// Without the key it is judged without its body; a processor checks again before any repeat.
 			if job.Call.Body, err = l.store.Body(ctx, job.ID, &job.Payload, l.config.Keys); lot.CodeOf(err) == lot.Internal {
 				return 0, err
 			}
 			failure := lot.Fault{Kind: lot.InDoubt, Message: "the processor fell silent during the call"}
-			changes[i] = l.Judge(d, &job, Result{StartedAt: job.StartedAt, Failure: failure, lapsed: true})
-		} else {
-			changes[i] = moveJob(&job, job.State) // a look-up or a probe can simply be made again
+			change = l.Judge(d, job, Result{StartedAt: job.StartedAt, Failure: failure, lapsed: true})
 		}
 		// Another dispatcher may be recovering them too.
-		changes[i].Token, changes[i].KeepToken, changes[i].repeated = 0, true, true
+		change.Token, change.KeepToken, change.repeated = 0, true, true
+		changes = append(changes, change)
 	}
 	return l.Commit(ctx, changes)
 }

@@ -87,17 +87,17 @@ func (t *transition) applyAll(ctx context.Context, changes []*Change) error {
 }
 
 func collect(changes []*Change) store.Changes {
-	all := store.Changes{Moves: make([]store.Move, len(changes)), WithinRun: changes[0].Attempt != nil}
+	all := store.Changes{Moves: make([]*store.Move, len(changes)), Attempts: make([]*store.Attempt, 0, len(changes)), WithinRun: changes[0].Attempt != nil}
 	for i, change := range changes {
-		all.Moves[i], all.Repeated = change.Move, all.Repeated || change.repeated
+		all.Moves[i], all.Repeated = &change.Move, all.Repeated || change.repeated
 		if change.Attempt != nil {
 			all.Attempts = append(all.Attempts, change.Attempt)
 		}
 		if change.Unsent {
-			all.Unsent = append(all.Unsent, change.Move)
+			all.Unsent = append(all.Unsent, &change.Move)
 		}
 		if change.Cache != nil {
-			all.Cache = append(all.Cache, *change.Cache)
+			all.Cache = append(all.Cache, change.Cache)
 		}
 		if change.Hold != nil {
 			all.Holds = append(all.Holds, *change.Hold)

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/parkinglot-dev/parkinglot/pkg/lot"
 )
@@ -19,22 +18,14 @@ type CacheEntry struct {
 	ExpiresAt time.Time
 }
 
-const insertCacheEntries = `
-INSERT INTO parking_lot_cache
-SELECT DISTINCT ON (key) * FROM unnest($1::uuid[], $2::uuid[], $3::bigint[], $4::bigint[], $5::timestamptz[]) AS e (key) ORDER BY key
-ON CONFLICT (key) DO UPDATE SET request_id = excluded.request_id, token = excluded.token, expires_at = excluded.expires_at`
-
-func queueCacheEntries(batch *pgx.Batch, entries []CacheEntry) {
-	if len(entries) == 0 {
-		return
-	}
-	batch.Queue(insertCacheEntries,
-		column(entries, func(e *CacheEntry) pgtype.UUID { return uuid(e.Key) }),
-		column(entries, func(e *CacheEntry) pgtype.UUID { return uuid(e.Request) }),
-		column(entries, func(e *CacheEntry) int64 { return e.Token }),
-		column(entries, func(e *CacheEntry) int64 { return e.Revision }),
-		column(entries, func(e *CacheEntry) pgtype.Timestamptz { return stamp(e.ExpiresAt) }))
-}
+var insertCacheEntries = newOverRows(`
+INSERT INTO parking_lot_cache ({names}) SELECT DISTINCT ON (key) * FROM {rows} e ORDER BY key
+ON CONFLICT (key) DO UPDATE SET request_id = excluded.request_id, token = excluded.token, expires_at = excluded.expires_at`,
+	idField("key", func(e *CacheEntry) lot.ID { return e.Key }),
+	idField("request_id", func(e *CacheEntry) lot.ID { return e.Request }),
+	numberField("token", func(e *CacheEntry) int64 { return e.Token }),
+	numberField("revision", func(e *CacheEntry) int64 { return e.Revision }),
+	timeField("expires_at", func(e *CacheEntry) time.Time { return e.ExpiresAt }))
 
 // Hit is a due request whose answer is in the cache.
 type Hit struct {
@@ -61,13 +52,16 @@ func (s Session) Hits(ctx context.Context, destination string, revision int64, f
 	}, selectHits, destination, floors.parameter(), dueBy, limit, revision)
 }
 
-const copyAnswers = `
+var copyAnswers = newOverRows(`
 INSERT INTO parking_lot_attempt (request_id, token, lapsed, number, step, body_version, started_at, finished_at, endpoint,
 	http_status, cut, fault_kind, fault_message, rule, remarks, decision, queue, headers, body, key_id)
 SELECT hit.id, 0, false, 0, 'cached', 1, now(), now(), '',
 	a.http_status, false, '', '', '', 'answered from the cache, as request ' || hit.source || ' was', 'PROCESSED', '', a.headers, a.body, a.key_id
-FROM unnest($1::uuid[], $2::uuid[], $3::bigint[]) AS hit (id, source, token)
-	LEFT JOIN LATERAL (SELECT * FROM parking_lot_attempt WHERE request_id = hit.source AND token = hit.token AND NOT lapsed OFFSET 0) a ON true`
+FROM {rows} hit
+	LEFT JOIN LATERAL (SELECT * FROM parking_lot_attempt WHERE request_id = hit.source AND token = hit.token AND NOT lapsed OFFSET 0) a ON true`,
+	idField("id", func(h *Hit) lot.ID { return h.ID }),
+	idField("source", func(h *Hit) lot.ID { return h.Source }),
+	numberField("token", func(h *Hit) int64 { return h.Token }))
 
 // CopyAnswers gives each hit the cached answer as its own. It fails if one has
 // been erased meanwhile.
@@ -75,10 +69,7 @@ func (s Session) CopyAnswers(ctx context.Context, hits []Hit) error {
 	if len(hits) == 0 {
 		return nil
 	}
-	return s.exec(ctx, copyAnswers,
-		column(hits, func(h *Hit) pgtype.UUID { return uuid(h.ID) }),
-		column(hits, func(h *Hit) pgtype.UUID { return uuid(h.Source) }),
-		column(hits, func(h *Hit) int64 { return h.Token }))
+	return s.send(ctx, func(batch *pgx.Batch) { copyAnswers.queue(batch, pointers(hits)) })
 }
 
 // DropStaleCache deletes some of the entries that have expired.

@@ -18,9 +18,7 @@ import (
 // next vacuum. They are a hint: Survey finds whatever they hide.
 type Floors [lot.Priorities]time.Time
 
-func (f Floors) parameter() []pgtype.Timestamptz {
-	return column(f[:], func(t *time.Time) pgtype.Timestamptz { return pgtype.Timestamptz{Time: *t, Valid: true} })
-}
+func (f Floors) parameter() pgtype.FlatArray[time.Time] { return f[:] }
 
 // Claim asks for a destination's oldest due requests.
 type Claim struct {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,42 +14,20 @@ import (
 	"github.com/parkinglot-dev/parkinglot/pkg/lot"
 )
 
-// column turns one field of rows into an array parameter.
-func column[Row, Value any](rows []Row, field func(*Row) Value) pgtype.FlatArray[Value] {
-	values := make([]Value, len(rows))
-	for i := range rows {
-		values[i] = field(&rows[i])
-	}
-	return values
-}
-
-// columnOf is column for rows that are pointers already.
-func columnOf[Row, Value any](rows []*Row, field func(*Row) Value) pgtype.FlatArray[Value] {
-	return column(rows, func(row **Row) Value { return field(*row) })
-}
-
-// sparse is columnOf without the zero values at the end, which unnest gives back
-// as NULL. A field that no row of a batch uses then costs nothing.
-func sparse[Row any, Value comparable](rows []*Row, field func(*Row) Value) pgtype.FlatArray[Value] {
-	var zero Value
-	for len(rows) > 0 && field(rows[len(rows)-1]) == zero {
-		rows = rows[:len(rows)-1]
-	}
-	return columnOf(rows, field)
-}
-
 // In Go the zero ID and the zero time mean none; in SQL, NULL does.
 
 func uuid(id lot.ID) pgtype.UUID { return pgtype.UUID{Bytes: id, Valid: !id.IsZero()} }
 
-func uuids(ids []lot.ID) []pgtype.UUID {
-	return column(ids, func(id *lot.ID) pgtype.UUID { return uuid(*id) })
+func uuids(ids []lot.ID) pgtype.FlatArray[pgtype.UUID] {
+	return idsAmong(ids, func(id lot.ID) lot.ID { return id })
 }
 
-func nonZero(ids []pgtype.UUID) (set []pgtype.UUID) {
-	for _, id := range ids {
-		if id.Valid {
-			set = append(set, id)
+// idsAmong returns those of the rows' IDs that are set, as an array parameter.
+func idsAmong[Row any](rows []Row, read func(Row) lot.ID) pgtype.FlatArray[pgtype.UUID] {
+	set := pgtype.FlatArray[pgtype.UUID]{} // nil would be NULL
+	for i, row := range rows {
+		if id := read(row); !id.IsZero() {
+			set = append(slices.Grow(set, len(rows)-i), uuid(id))
 		}
 	}
 	return set
@@ -85,8 +64,12 @@ func scanID(row pgx.CollectableRow) (id lot.ID, err error) {
 }
 
 // requestColumns selects a lot.Request from a table called l.
-const requestColumns = `l.id, l.destination, l.ordering, l.parent, l.flow, l.calls_back, l.version, l.status::text, l.step, l.attempts, l.retries, l.maybe_sent,
+var requestColumns = stateColumns("l.status")
+
+func stateColumns(status string) string {
+	return `l.id, l.destination, l.ordering, l.parent, l.flow, l.calls_back, l.version, ` + status + `, l.step, l.attempts, l.retries, l.maybe_sent,
 	coalesce(l.queue, ''), l.fault_kind, l.fault_status, l.fault_message, l.http_status, l.ready_at, l.expires_at, l.call_ends_at`
+}
 
 func requestTargets(r *lot.Request) []any {
 	return []any{
@@ -113,9 +96,16 @@ func encodeRetries(retries map[string]int) string {
 // Headers are stored as "Name: value" lines in bytea, since a downstream's need
 // not be UTF-8.
 func encodeHeader(header http.Header) []byte {
-	var lines bytes.Buffer
-	_ = header.Write(&lines) // a buffer cannot fail
+	lines := bytes.NewBuffer(make([]byte, 0, 48*len(header)))
+	_ = header.Write(lines) // a buffer cannot fail
 	return lines.Bytes()
+}
+
+func notNull(data []byte) []byte {
+	if data == nil {
+		return []byte{}
+	}
+	return data
 }
 
 // DecodeHeader reads a headers column.

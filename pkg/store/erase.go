@@ -49,7 +49,7 @@ func (s Session) Purge(ctx context.Context, destinations []string, retentions []
 	return max(len(requests), len(keys)) == limit, err
 }
 
-const selectFamily = `
+var selectFamily = `
 WITH RECURSIVE family (id) AS (
 	SELECT $1::uuid
 	UNION

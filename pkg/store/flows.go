@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/parkinglot-dev/parkinglot/pkg/lot"
 )
@@ -26,7 +25,7 @@ func (s Session) LockFlows(ctx context.Context, flows ...lot.ID) error {
 	return s.exec(ctx, lockFlows, uuids(flows))
 }
 
-func queueLockFlows(batch *pgx.Batch, moves []Move) {
+func queueLockFlows(batch *pgx.Batch, moves []*Move) {
 	var flows []lot.ID
 	for _, move := range moves {
 		if move.Flow || move.IsStep() {
@@ -47,12 +46,12 @@ type Parked struct {
 }
 
 var selectParked = `
-SELECT ` + requestColumns + `, ` + payloadColumns + `, l.priority, coalesce(p.plan, '')
+SELECT ` + requestColumns + `, ` + payloadColumns + `, l.client, l.priority, coalesce(p.plan, '')
 FROM parking_lot l, LATERAL (SELECT * FROM parking_lot_payload WHERE id = l.id OFFSET 0) p
 WHERE l.id = ANY ($1::uuid[]) ORDER BY l.id FOR NO KEY UPDATE OF l`
 
 func scanParked(row pgx.CollectableRow) (p Parked, err error) {
-	err = row.Scan(slices.Concat(requestTargets(&p.Request), p.targets(), []any{(*int16)(&p.Priority), &p.Plan})...)
+	err = row.Scan(slices.Concat(requestTargets(&p.Request), p.targets(), []any{&p.Call.Client, (*int16)(&p.Priority), &p.Plan})...)
 	return p, err
 }
 
@@ -101,6 +100,12 @@ func (s Session) LockWithSteps(ctx context.Context, ids ...lot.ID) (flows []Park
 }
 
 // The primary key makes a second start of a stage impossible.
+var insertSteps = newOverRows(`INSERT INTO parking_lot_step ({names}) SELECT * FROM {rows} s`,
+	idField("request_id", func(a *Arrival) lot.ID { return a.ID }),
+	idField("flow", func(a *Arrival) lot.ID { return a.Parent }),
+	numberField("stage", func(a *Arrival) int { return a.Stage }),
+	textField("name", func(a *Arrival) string { return a.StepName }))
+
 func queueSteps(batch *pgx.Batch, arrivals []*Arrival) {
 	var steps []*Arrival
 	for _, arrival := range arrivals {
@@ -108,13 +113,7 @@ func queueSteps(batch *pgx.Batch, arrivals []*Arrival) {
 			steps = append(steps, arrival)
 		}
 	}
-	if len(steps) > 0 {
-		batch.Queue(`INSERT INTO parking_lot_step SELECT * FROM unnest($1::uuid[], $2::uuid[], $3::integer[], $4::text[])`,
-			columnOf(steps, func(a *Arrival) pgtype.UUID { return uuid(a.Parent) }),
-			columnOf(steps, func(a *Arrival) pgtype.UUID { return uuid(a.ID) }),
-			columnOf(steps, func(a *Arrival) int32 { return int32(a.Stage) }),
-			columnOf(steps, func(a *Arrival) string { return a.StepName }))
-	}
+	insertSteps.queueIfAny(batch, steps)
 }
 
 // ForgetSteps makes a flow park a stage and all later ones anew.

@@ -2,11 +2,11 @@ package store
 
 import (
 	"context"
+	"net/http"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/parkinglot-dev/parkinglot/pkg/lot"
 	"github.com/parkinglot-dev/parkinglot/pkg/seal"
@@ -30,80 +30,65 @@ type Attempt struct {
 	Next        lot.State
 }
 
-const insertAttempts = `
-INSERT INTO parking_lot_attempt (request_id, token, lapsed, number, step, body_version, started_at, finished_at, endpoint,
-	http_status, cut, fault_kind, fault_message, rule, remarks, decision, queue, next_at, headers, body, key_id)
-SELECT * FROM unnest($1::uuid[], $2::bigint[], $3::boolean[], $4::integer[], $5::text[], $6::integer[], $7::timestamptz[], $8::timestamptz[], $9::text[],
-	$10::smallint[], $11::boolean[], $12::text[], $13::text[], $14::text[], $15::text[], $16::text[], $17::text[], $18::timestamptz[], $19::bytea[], $20::bytea[], $21::integer[])`
+var attemptFields = []field[Attempt]{
+	idField("request_id", func(a *Attempt) lot.ID { return a.Request }),
+	numberField("token", func(a *Attempt) int64 { return a.Token }),
+	flagField("lapsed", func(a *Attempt) bool { return a.Lapsed }),
+	numberField("number", func(a *Attempt) int { return a.Next.Attempts }),
+	textField("step", func(a *Attempt) lot.Step { return a.Step }),
+	numberField("body_version", func(a *Attempt) int { return a.BodyVersion }),
+	timeField("started_at", func(a *Attempt) time.Time { return a.StartedAt }),
+	timeField("finished_at", func(a *Attempt) time.Time { return a.FinishedAt }),
+	textField("endpoint", func(a *Attempt) string { return a.Endpoint }),
+	numberField("http_status", func(a *Attempt) int { return a.Response.Status }),
+	flagField("cut", func(a *Attempt) bool { return a.Response.Cut }),
+	textField("fault_kind", func(a *Attempt) lot.FaultKind { return a.Fault.Kind }),
+	textField("fault_message", func(a *Attempt) string { return a.Fault.Message }),
+	textField("rule", func(a *Attempt) string { return a.Rule }),
+	textField("remarks", func(a *Attempt) string { return strings.Join(a.Remarks, "\n") }),
+	textField("decision", func(a *Attempt) lot.Status { return a.Next.Status }),
+	textField("queue", func(a *Attempt) string { return a.Next.Queue }),
+	timeField("next_at", (*Attempt).nextAt),
+	numberField("key_id", func(a *Attempt) seal.KeyID { return a.KeyID }),
+	headerField("headers", func(a *Attempt) http.Header { return a.Response.Header }),
+	bytesField("body", func(a *Attempt) []byte { return a.Response.Body }),
+}
+
+func (a *Attempt) nextAt() time.Time {
+	if a.Next.Status.Queued() {
+		return a.Next.ReadyAt
+	}
+	return time.Time{}
+}
+
+const intoAttempts = `INSERT INTO parking_lot_attempt ({names}) SELECT * FROM {rows} a`
 
 // Looking for a conflict costs half as much again as the insert.
-func queueAttempts(batch *pgx.Batch, attempts []*Attempt, mayExist bool) {
-	if len(attempts) == 0 {
-		return
-	}
-	statement := insertAttempts
-	if mayExist {
-		statement += ` ON CONFLICT DO NOTHING`
-	}
-	batch.Queue(statement,
-		columnOf(attempts, func(a *Attempt) pgtype.UUID { return uuid(a.Request) }),
-		columnOf(attempts, func(a *Attempt) int64 { return a.Token }),
-		columnOf(attempts, func(a *Attempt) bool { return a.Lapsed }),
-		columnOf(attempts, func(a *Attempt) int32 { return int32(a.Next.Attempts) }),
-		columnOf(attempts, func(a *Attempt) string { return string(a.Step) }),
-		columnOf(attempts, func(a *Attempt) int32 { return int32(a.BodyVersion) }),
-		columnOf(attempts, func(a *Attempt) pgtype.Timestamptz { return stamp(a.StartedAt) }),
-		columnOf(attempts, func(a *Attempt) pgtype.Timestamptz { return stamp(a.FinishedAt) }),
-		columnOf(attempts, func(a *Attempt) string { return a.Endpoint }),
-		columnOf(attempts, func(a *Attempt) int16 { return int16(a.Response.Status) }),
-		columnOf(attempts, func(a *Attempt) bool { return a.Response.Cut }),
-		columnOf(attempts, func(a *Attempt) string { return string(a.Fault.Kind) }),
-		columnOf(attempts, func(a *Attempt) string { return a.Fault.Message }),
-		columnOf(attempts, func(a *Attempt) string { return a.Rule }),
-		columnOf(attempts, func(a *Attempt) string { return strings.Join(a.Remarks, "\n") }),
-		columnOf(attempts, func(a *Attempt) string { return string(a.Next.Status) }),
-		columnOf(attempts, func(a *Attempt) string { return a.Next.Queue }),
-		columnOf(attempts, func(a *Attempt) pgtype.Timestamptz {
-			return pgtype.Timestamptz{Time: a.Next.ReadyAt, Valid: a.Next.Status.Queued()}
-		}),
-		columnOf(attempts, func(a *Attempt) []byte { return notNull(encodeHeader(a.Response.Header)) }),
-		columnOf(attempts, func(a *Attempt) []byte { return notNull(a.Response.Body) }),
-		columnOf(attempts, func(a *Attempt) int32 { return int32(a.KeyID) }))
-}
+var (
+	insertAttempts        = newOverRows(intoAttempts, attemptFields...)
+	insertMissingAttempts = newOverRows(intoAttempts+` ON CONFLICT DO NOTHING`, attemptFields...)
+)
 
 // AddAnswers stores answers that no call brought.
 func (s Session) AddAnswers(ctx context.Context, answers []*Attempt) error {
 	if len(answers) == 0 {
 		return nil
 	}
-	return s.send(ctx, func(batch *pgx.Batch) { queueAttempts(batch, answers, false) })
-}
-
-func notNull(data []byte) []byte {
-	if data == nil {
-		return []byte{}
-	}
-	return data
+	return s.send(ctx, func(batch *pgx.Batch) { insertAttempts.queue(batch, answers) })
 }
 
 // A processor that was taken for dead may come back and report that it never
 // made the call. The attempt that was assumed is then struck out.
-const withdrawLapses = `
+var withdrawLapses = newOverRows(`
 WITH withdrawn AS (
-	DELETE FROM parking_lot_attempt WHERE request_id = ANY ($1::uuid[]) AND token = ANY ($2::bigint[]) AND lapsed RETURNING request_id
+	DELETE FROM parking_lot_attempt
+	WHERE request_id = ANY (ARRAY(SELECT id FROM {rows} m)) AND token = ANY (ARRAY(SELECT token FROM {rows} m)) AND lapsed
+	RETURNING request_id
 )
 INSERT INTO parking_lot_event (request_id, subject, name, action, actor, detail)
-SELECT request_id, 'request', coalesce((SELECT destination FROM parking_lot WHERE id = request_id), ''), 'unsent', '` + System + `',
+SELECT request_id, 'request', coalesce((SELECT destination FROM parking_lot WHERE id = request_id), ''), 'unsent', '`+System+`',
 	'a processor that had fallen silent reported that it never made the call'
-FROM withdrawn`
-
-func queueWithdrawals(batch *pgx.Batch, unsent []Move) {
-	if len(unsent) > 0 {
-		batch.Queue(withdrawLapses,
-			column(unsent, func(m *Move) pgtype.UUID { return uuid(m.ID) }),
-			column(unsent, func(m *Move) int64 { return m.Token }))
-	}
-}
+FROM withdrawn`, moveID, moveToken)
 
 // System is the actor of events that no person caused. No key can have this name.
 const System = "(parkinglot)"
@@ -136,20 +121,16 @@ type Event struct {
 // TableName names the table for GORM.
 func (Event) TableName() string { return "parking_lot_event" }
 
-const insertEvents = `
-INSERT INTO parking_lot_event (request_id, subject, name, action, actor, note, detail)
-SELECT * FROM unnest($1::uuid[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[])`
+var insertEvents = newOverRows(`INSERT INTO parking_lot_event ({names}) SELECT * FROM {rows} e`,
+	idField("request_id", func(e *Event) lot.ID { return e.RequestID }),
+	textField("subject", func(e *Event) Subject { return e.Subject }),
+	textField("name", func(e *Event) string { return e.Name }),
+	textField("action", func(e *Event) string { return e.Action }),
+	textField("actor", func(e *Event) string { return e.Actor }),
+	textField("note", func(e *Event) string { return e.Note }),
+	textField("detail", func(e *Event) string { return e.Detail }))
 
-func queueEvents(batch *pgx.Batch, events []Event) {
-	batch.Queue(insertEvents,
-		column(events, func(e *Event) pgtype.UUID { return uuid(e.RequestID) }),
-		column(events, func(e *Event) string { return string(e.Subject) }),
-		column(events, func(e *Event) string { return e.Name }),
-		column(events, func(e *Event) string { return e.Action }),
-		column(events, func(e *Event) string { return e.Actor }),
-		column(events, func(e *Event) string { return e.Note }),
-		column(events, func(e *Event) string { return e.Detail }))
-}
+func queueEvents(batch *pgx.Batch, events []Event) { insertEvents.queue(batch, pointers(events)) }
 
 // Record adds events to the history.
 func (s Session) Record(ctx context.Context, events []Event) error {

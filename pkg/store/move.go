@@ -3,9 +3,9 @@ package store
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/parkinglot-dev/parkinglot/pkg/lot"
 )
@@ -22,11 +22,11 @@ type Move struct {
 
 // Changes commit together.
 type Changes struct {
-	Moves     []Move
+	Moves     []*Move
 	Attempts  []*Attempt
-	Unsent    []Move // those of Moves that hand a request back uncalled
+	Unsent    []*Move // those of Moves that hand a request back uncalled
 	Holds     []Hold
-	Cache     []CacheEntry
+	Cache     []*CacheEntry
 	Repeated  bool // the attempts may have been stored already
 	WithinRun bool // requests that get their turn join the current scheduled run
 }
@@ -37,16 +37,21 @@ type Committed struct {
 	Due   []Due    // requests that got their turn
 }
 
+var (
+	moveID    = idField("id", func(m *Move) lot.ID { return m.ID })
+	moveToken = numberField("token", func(m *Move) int64 { return m.Token })
+)
+
 // A final request that is retried has lost its turn, and waits for it again. A transaction
 // may have begun before the change that it follows, and callbacks are ordered by updated_at.
-const moveRequests = `
+var moveRequests = newOverRows(`
 WITH moved AS (
 	UPDATE parking_lot l
 	SET status = m.status::parking_lot_status, shelf = m.status::parking_lot_status, version = l.version + 1,
-        updated_at = greatest(now(), l.updated_at + '1 microsecond'),
+		updated_at = greatest(now(), l.updated_at + '1 microsecond'),
 		previous_status = CASE WHEN l.lease_until IS NOT NULL THEN l.previous_status ELSE l.status END,
-		step = m.step, attempts = m.attempts, retries = nullif(m.retries, '')::jsonb, maybe_sent = m.maybe_sent,
-		queue = nullif(m.queue, ''), last_queue = coalesce(nullif(m.queue, ''), l.last_queue),
+		step = m.step, attempts = m.attempts, retries = m.retries::jsonb, maybe_sent = m.maybe_sent,
+		queue = m.queue, last_queue = coalesce(m.queue, l.last_queue),
 		fault_kind = m.fault_kind, fault_status = m.fault_status, fault_message = m.fault_message, http_status = m.http_status,
 		ready_at = m.ready_at, expires_at = m.expires_at, call_ends_at = m.call_ends_at,
 		blocked = l.ordering IS NOT NULL AND NOT m.final AND (l.blocked OR l.finished_at IS NOT NULL),
@@ -55,57 +60,54 @@ WITH moved AS (
 		finished_at = CASE WHEN m.final THEN now() END,
 		token = CASE WHEN m.keep_token AND NOT m.final THEN l.token END,
 		dispatch = NULL, start_by = NULL, lease_until = NULL, sending = false
-	FROM unnest(
-		$1::uuid[], $2::bigint[], $3::integer[], $4::boolean[], $5::text[], $6::boolean[], $7::text[], $8::integer[], $9::text[],
-		$10::boolean[], $11::text[], $12::text[], $13::smallint[], $14::text[], $15::smallint[], $16::timestamptz[], $17::timestamptz[], $18::timestamptz[]
-	) AS m (
-		id, token, version, keep_token, status, final, step, attempts, retries,
-		maybe_sent, queue, fault_kind, fault_status, fault_message, http_status, ready_at, expires_at, call_ends_at)
+	FROM {rows} m
 	WHERE l.id = m.id AND CASE m.token WHEN 0 THEN l.version = m.version ELSE l.token = m.token END
 	RETURNING l.id, l.destination, l.client, l.previous_status, l.status
 ), tallied AS (
 	INSERT INTO parking_lot_tally
 	SELECT destination, client, side.status, sum(side.sign * requests)
-    FROM (SELECT destination, client, previous_status, status, count(*) AS requests FROM moved GROUP BY 1, 2, 3, 4) change,
+	FROM (SELECT destination, client, previous_status, status, count(*) AS requests FROM moved GROUP BY 1, 2, 3, 4) change,
 		LATERAL (VALUES (change.previous_status, -1), (change.status, 1)) AS side (status, sign)
 	GROUP BY 1, 2, 3 HAVING sum(side.sign * requests) <> 0
 )
-SELECT id FROM moved`
+SELECT id FROM moved`,
+	moveID, moveToken,
+	numberField("version", func(m *Move) int { return m.Version }),
+	flagField("keep_token", func(m *Move) bool { return m.KeepToken }),
+	textField("status", func(m *Move) lot.Status { return m.Status }),
+	flagField("final", func(m *Move) bool { return m.Status.Final() }),
+	textField("step", func(m *Move) lot.Step { return m.Step }),
+	numberField("attempts", func(m *Move) int { return m.Attempts }),
+	optionalTextField("retries", func(m *Move) string { return encodeRetries(m.Retries) }),
+	flagField("maybe_sent", func(m *Move) bool { return m.MaybeSent }),
+	optionalTextField("queue", func(m *Move) string { return m.Queue }),
+	textField("fault_kind", func(m *Move) lot.FaultKind { return m.Fault.Kind }),
+	numberField("fault_status", func(m *Move) int { return m.Fault.HTTPStatus }),
+	textField("fault_message", func(m *Move) string { return m.Fault.Message }),
+	numberField("http_status", func(m *Move) int { return m.HTTPStatus }),
+	timeField("ready_at", func(m *Move) time.Time { return m.ReadyAt }),
+	timeField("expires_at", func(m *Move) time.Time { return m.ExpiresAt }),
+	timeField("call_ends_at", func(m *Move) time.Time { return m.CallEndsAt }))
 
-// Commit applies the changes. When its answer was lost it can be Repeated:
-// nothing happens twice, though Moved is then empty.
+// Commit applies the changes, which must have a move. When its answer was lost it
+// can be Repeated: nothing happens twice, though Moved is then empty.
 func (s Session) Commit(ctx context.Context, changes Changes) (committed Committed, err error) {
 	// Rows are locked in one order, so that two batches cannot wait for each other.
 	moves := changes.Moves
-	slices.SortFunc(moves, func(a, b Move) int { return a.ID.Compare(b.ID) })
-	orderings := nonZero(column(moves, func(m *Move) pgtype.UUID { return uuid(m.Ordering) }))
+	slices.SortFunc(moves, func(a, b *Move) int { return a.ID.Compare(b.ID) })
+	orderings := idsAmong(moves, func(m *Move) lot.ID { return m.Ordering })
+	attempts := insertAttempts
+	if changes.Repeated {
+		attempts = insertMissingAttempts
+	}
 
 	err = s.send(ctx, func(batch *pgx.Batch) {
 		queueLockFlows(batch, moves)
 		queueLockTurns(batch, orderings)
-		batch.Queue(moveRequests,
-			column(moves, func(m *Move) pgtype.UUID { return uuid(m.ID) }),
-			column(moves, func(m *Move) int64 { return m.Token }),
-			column(moves, func(m *Move) int32 { return int32(m.Version) }),
-			column(moves, func(m *Move) bool { return m.KeepToken }),
-			column(moves, func(m *Move) string { return string(m.Status) }),
-			column(moves, func(m *Move) bool { return m.Status.Final() }),
-			column(moves, func(m *Move) string { return string(m.Step) }),
-			column(moves, func(m *Move) int32 { return int32(m.Attempts) }),
-			column(moves, func(m *Move) string { return encodeRetries(m.Retries) }),
-			column(moves, func(m *Move) bool { return m.MaybeSent }),
-			column(moves, func(m *Move) string { return m.Queue }),
-			column(moves, func(m *Move) string { return string(m.Fault.Kind) }),
-			column(moves, func(m *Move) int16 { return int16(m.Fault.HTTPStatus) }),
-			column(moves, func(m *Move) string { return m.Fault.Message }),
-			column(moves, func(m *Move) int16 { return int16(m.HTTPStatus) }),
-			column(moves, func(m *Move) pgtype.Timestamptz { return stamp(m.ReadyAt) }),
-			column(moves, func(m *Move) pgtype.Timestamptz { return stamp(m.ExpiresAt) }),
-			column(moves, func(m *Move) pgtype.Timestamptz { return stamp(m.CallEndsAt) }),
-		).Query(into(&committed.Moved, scanID))
-		queueAttempts(batch, changes.Attempts, changes.Repeated)
-		queueWithdrawals(batch, changes.Unsent)
-		queueCacheEntries(batch, changes.Cache)
+		moveRequests.queue(batch, moves).Query(into(&committed.Moved, scanID))
+		attempts.queueIfAny(batch, changes.Attempts)
+		withdrawLapses.queueIfAny(batch, changes.Unsent)
+		insertCacheEntries.queueIfAny(batch, changes.Cache)
 		queuePassTurns(batch, orderings, changes.WithinRun, &committed.Due)
 		for _, hold := range changes.Holds {
 			batch.Queue(extendHold, hold.Destination, hold.Until, string(hold.Reason))
@@ -119,7 +121,7 @@ func (s Session) Requests(ctx context.Context, ids ...lot.ID) ([]lot.Request, er
 	return query(ctx, s, scanRequest, `SELECT `+requestColumns+` FROM parking_lot l WHERE id = ANY ($1::uuid[])`, uuids(ids))
 }
 
-const selectOverdue = `
+var selectOverdue = `
 SELECT ` + requestColumns + ` FROM parking_lot l
 WHERE expires_at <= now() AND finished_at IS NULL AND queue IS NULL AND status IN ('NEW', 'ERROR_RETRY')
 ORDER BY expires_at LIMIT $1`

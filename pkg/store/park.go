@@ -3,11 +3,11 @@ package store
 import (
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/parkinglot-dev/parkinglot/pkg/lot"
 	"github.com/parkinglot-dev/parkinglot/pkg/seal"
@@ -44,105 +44,94 @@ var (
 	ErrUnknownDestination = errors.New("the destination is gone")
 )
 
+var (
+	arrivalID  = idField("id", func(a *Arrival) lot.ID { return a.ID })
+	arrivalKey = idField("idempotency", func(a *Arrival) lot.ID { return a.Key })
+)
+
 // Keys are taken in one order, so that two batches cannot wait for each other.
-const takeKeys = `
-INSERT INTO parking_lot_idempotency
-SELECT key, id, fingerprint FROM unnest($1::uuid[], $2::uuid[], $3::uuid[]) WITH ORDINALITY AS a (key, id, fingerprint, place)
-WHERE key IS NOT NULL ORDER BY key, place
-ON CONFLICT (key) DO NOTHING`
+var takeKeys = newOverRows(`
+INSERT INTO parking_lot_idempotency SELECT idempotency, id, fingerprint FROM {rows} a
+WHERE idempotency IS NOT NULL ORDER BY idempotency, id
+ON CONFLICT (key) DO NOTHING`,
+	arrivalID, arrivalKey, idField("fingerprint", func(a *Arrival) lot.ID { return a.Fingerprint }))
 
 const selectKeyHolders = `SELECT key, request_id, fingerprint, coalesce(erased::text, '') FROM parking_lot_idempotency WHERE key = ANY ($1::uuid[])`
 
+const holdsItsKey = `idempotency IS NULL OR id = (SELECT request_id FROM parking_lot_idempotency WHERE key = idempotency)`
+
+var insertPayloads = newOverRows(`INSERT INTO parking_lot_payload ({names}) SELECT * FROM {rows} a WHERE `+holdsItsKey,
+	arrivalID, arrivalKey,
+	idField("batch", func(a *Arrival) lot.ID { return a.Batch }),
+	numberField("key_id", func(a *Arrival) seal.KeyID { return a.KeyID }),
+	textField("method", func(a *Arrival) string { return a.Call.Method }),
+	textField("path", func(a *Arrival) string { return a.Call.Path }),
+	textField("query", func(a *Arrival) string { return a.Call.Query }),
+	textField("traceparent", func(a *Arrival) string { return a.Trace.Parent }),
+	textField("tracestate", func(a *Arrival) string { return a.Trace.State }),
+	textField("ordering_key", func(a *Arrival) string { return a.OrderingKey }),
+	optionalTextField("reference", func(a *Arrival) string { return a.Call.Reference }),
+	optionalTextField("callback_url", func(a *Arrival) string { return a.CallbackURL }),
+	optionalTextField("plan", func(a *Arrival) string { return a.Plan }),
+	headerField("headers", func(a *Arrival) http.Header { return a.Call.Header }),
+	bytesField("body", func(a *Arrival) []byte { return a.Call.Body }))
+
 // The lock on the destination keeps it from being deleted under new requests.
-const insertRequests = `
-WITH arrival AS (
-	SELECT * FROM unnest(
-		$1::uuid[], $2::text[], $3::timestamptz[], $4::timestamptz[], $5::smallint[], $6::text[], $7::text[], $8::text[], $9::bytea[], $10::bytea[],
-		$11::timestamptz[], $12::text[], $13::uuid[], $14::uuid[], $15::uuid[], $16::boolean[], $17::text[], $18::text[], $19::text[],
-		$20::text[], $21::text[], $22::uuid[], $23::integer[], $24::uuid[], $25::text[], $26::text[]
-	) AS a (
-		id, destination, created_at, ready_at, priority, client, method, traceparent, headers, body,
-		expires_at, invalid, ordering, cache_key, key, traced, path, query, tracestate,
-		ordering_key, reference, batch, key_id, parent, callback_url, plan)
-	WHERE key IS NULL OR id = (SELECT request_id FROM parking_lot_idempotency i WHERE i.key = a.key)
-), payload AS (
-	INSERT INTO parking_lot_payload (id, method, path, query, headers, traceparent, tracestate, ordering_key,
-		reference, batch, idempotency, key_id, callback_url, plan, body)
-	SELECT id, method, coalesce(path, ''), coalesce(query, ''), coalesce(headers, ''), traceparent, coalesce(tracestate, ''), coalesce(ordering_key, ''),
-		nullif(reference, ''), batch, key, coalesce(key_id, 0), nullif(callback_url, ''), nullif(plan, ''), coalesce(body, '')
-	FROM arrival
-), parked AS (
+var insertRequests = newOverRows(`
+WITH parked AS (
 	INSERT INTO parking_lot (id, destination, client, created_at, updated_at, ready_at, expires_at, priority, cache_key, traced,
 		parent, flow, calls_back, ordering, blocked, position, due_at, status, shelf, queue, last_queue, fault_kind, fault_message)
-	SELECT id, destination, client, created_at, created_at, ready_at, expires_at, priority, cache_key, traced IS TRUE,
-		parent, plan <> '' IS TRUE, callback_url <> '' IS TRUE,
-		ordering, ordering IS NOT NULL, CASE WHEN ordering IS NOT NULL THEN nextval('parking_lot_position') END,
-		CASE WHEN ordering IS NULL AND coalesce(invalid, '') = '' THEN ready_at END,
-		CASE WHEN invalid <> '' THEN 'ERRORED'::parking_lot_status ELSE 'NEW' END,
-           CASE WHEN invalid <> '' THEN 'ERRORED'::parking_lot_status ELSE 'NEW' END,
-		CASE WHEN invalid <> '' THEN 'business' END, CASE WHEN invalid <> '' THEN 'business' END,
-		CASE WHEN invalid <> '' THEN 'rejected' ELSE '' END, coalesce(invalid, '')
-	FROM arrival
+	SELECT id, destination, client, created_at, created_at, ready_at, expires_at, priority, cache_key, traced,
+		parent, flow, calls_back, ordering, ordering IS NOT NULL, CASE WHEN ordering IS NOT NULL THEN nextval('parking_lot_position') END,
+		CASE WHEN ordering IS NULL AND queue IS NULL THEN ready_at END,
+		CASE WHEN queue IS NULL THEN 'NEW'::parking_lot_status ELSE 'ERRORED' END,
+		CASE WHEN queue IS NULL THEN 'NEW'::parking_lot_status ELSE 'ERRORED' END,
+		queue, queue, fault_kind, fault_message
+	FROM {rows} a WHERE `+holdsItsKey+`
 	RETURNING destination, client, status
 )
 INSERT INTO parking_lot_tally
 SELECT CASE left(destination, 1) WHEN '_' THEN destination ELSE (SELECT name FROM parking_lot_destination WHERE name = destination FOR KEY SHARE) END,
 	client, status, count(*)
-FROM parked GROUP BY destination, client, status`
-
-func queueRequests(batch *pgx.Batch, arrivals []*Arrival, ids, orderings, keys []pgtype.UUID) {
-	batch.Queue(insertRequests, ids,
-		columnOf(arrivals, func(a *Arrival) string { return a.Destination }),
-		columnOf(arrivals, func(a *Arrival) pgtype.Timestamptz { return stamp(a.CreatedAt) }),
-		columnOf(arrivals, func(a *Arrival) pgtype.Timestamptz { return stamp(a.ReadyAt) }),
-		columnOf(arrivals, func(a *Arrival) int16 { return int16(a.Priority) }),
-		columnOf(arrivals, func(a *Arrival) string { return a.Call.Client }),
-		columnOf(arrivals, func(a *Arrival) string { return a.Call.Method }),
-		columnOf(arrivals, func(a *Arrival) string { return a.Trace.Parent }),
-		columnOf(arrivals, func(a *Arrival) []byte { return encodeHeader(a.Call.Header) }),
-		columnOf(arrivals, func(a *Arrival) []byte { return a.Call.Body }),
-		sparse(arrivals, func(a *Arrival) pgtype.Timestamptz { return stamp(a.ExpiresAt) }),
-		sparse(arrivals, func(a *Arrival) string { return a.Fault.Message }),
-		orderings,
-		sparse(arrivals, func(a *Arrival) pgtype.UUID { return uuid(a.CacheKey) }),
-		keys,
-		sparse(arrivals, func(a *Arrival) bool { return a.Trace.Sampled() }),
-		sparse(arrivals, func(a *Arrival) string { return a.Call.Path }),
-		sparse(arrivals, func(a *Arrival) string { return a.Call.Query }),
-		sparse(arrivals, func(a *Arrival) string { return a.Trace.State }),
-		sparse(arrivals, func(a *Arrival) string { return a.OrderingKey }),
-		sparse(arrivals, func(a *Arrival) string { return a.Call.Reference }),
-		sparse(arrivals, func(a *Arrival) pgtype.UUID { return uuid(a.Batch) }),
-		sparse(arrivals, func(a *Arrival) int32 { return int32(a.KeyID) }),
-		sparse(arrivals, func(a *Arrival) pgtype.UUID { return uuid(a.Parent) }),
-		sparse(arrivals, func(a *Arrival) string { return a.CallbackURL }),
-		sparse(arrivals, func(a *Arrival) string { return a.Plan }))
-}
+FROM parked GROUP BY destination, client, status`,
+	arrivalID, arrivalKey,
+	idField("ordering", func(a *Arrival) lot.ID { return a.Ordering }),
+	idField("parent", func(a *Arrival) lot.ID { return a.Parent }),
+	idField("cache_key", func(a *Arrival) lot.ID { return a.CacheKey }),
+	textField("destination", func(a *Arrival) string { return a.Destination }),
+	textField("client", func(a *Arrival) string { return a.Call.Client }),
+	numberField("priority", func(a *Arrival) lot.Priority { return a.Priority }),
+	timeField("created_at", func(a *Arrival) time.Time { return a.CreatedAt }),
+	timeField("ready_at", func(a *Arrival) time.Time { return a.ReadyAt }),
+	timeField("expires_at", func(a *Arrival) time.Time { return a.ExpiresAt }),
+	flagField("traced", func(a *Arrival) bool { return a.Trace.Sampled() }),
+	flagField("flow", func(a *Arrival) bool { return a.Plan != "" }),
+	flagField("calls_back", func(a *Arrival) bool { return a.CallbackURL != "" }),
+	optionalTextField("queue", func(a *Arrival) string { return a.Queue }),
+	textField("fault_kind", func(a *Arrival) lot.FaultKind { return a.Fault.Kind }),
+	textField("fault_message", func(a *Arrival) string { return a.Fault.Message }))
 
 // Park inserts the arrivals whose idempotency keys are free, and returns the
-// holder of every key. An arrival with a fault message goes to the business
-// queue unsent. It is safe to repeat when the first answer was lost: that gives
-// ErrAlreadyParked if the first try committed.
+// holder of every key. An arrival with a queue goes there unsent. It is safe to repeat
+// when the first answer was lost: that gives ErrAlreadyParked if the first try committed.
 func (s Session) Park(ctx context.Context, arrivals []*Arrival) (holders []KeyHolder, err error) {
-	ids := columnOf(arrivals, func(a *Arrival) pgtype.UUID { return uuid(a.ID) })
-	keys := sparse(arrivals, func(a *Arrival) pgtype.UUID { return uuid(a.Key) })
-	keyed := nonZero(keys)
-	orderings := sparse(arrivals, func(a *Arrival) pgtype.UUID { return uuid(a.Ordering) })
-	ordered := nonZero(orderings)
+	keys := idsAmong(arrivals, func(a *Arrival) lot.ID { return a.Key })
+	orderings := idsAmong(arrivals, func(a *Arrival) lot.ID { return a.Ordering })
 
 	err = s.send(ctx, func(batch *pgx.Batch) {
-		if len(keyed) > 0 {
-			batch.Queue(takeKeys, keys, ids, columnOf(arrivals, func(a *Arrival) pgtype.UUID { return uuid(a.Fingerprint) }))
-			batch.Queue(selectKeyHolders, keyed).Query(into(&holders, scanKeyHolder))
+		if len(keys) > 0 {
+			takeKeys.queue(batch, arrivals)
+			batch.Queue(selectKeyHolders, keys).Query(into(&holders, scanKeyHolder))
 		}
-		queueLockTurns(batch, ordered)
-		queueRequests(batch, arrivals, ids, orderings, keys)
+		queueLockTurns(batch, orderings)
+		insertRequests.queue(batch, arrivals)
+		insertPayloads.queue(batch, arrivals)
 		queueSteps(batch, arrivals)
-		queuePassTurns(batch, ordered, false, new([]Due))
+		queuePassTurns(batch, orderings, false, new([]Due))
 	})
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
 		switch {
-		case failure.ConstraintName == "parking_lot_pkey", failure.ConstraintName == "parking_lot_payload_pkey":
+		case failure.ConstraintName == "parking_lot_pkey":
 			err = ErrAlreadyParked
 		case failure.TableName == "parking_lot_tally":
 			err = errors.Join(ErrUnknownDestination, err)

@@ -23,14 +23,14 @@ type Payload struct {
 	Trace       lot.Trace
 }
 
-// payloadColumns selects a Payload from parking_lot l and parking_lot_payload p.
-var payloadColumns = fmt.Sprintf(`l.client, p.method, p.path, p.query, p.headers, coalesce(p.reference, ''), p.traceparent, p.tracestate,
+// payloadColumns selects a Payload, but for its client, from parking_lot_payload p.
+var payloadColumns = fmt.Sprintf(`p.method, p.path, p.query, p.headers, coalesce(p.reference, ''), p.traceparent, p.tracestate,
 	p.body_version, p.key_id, octet_length(p.body), CASE WHEN octet_length(p.body) <= %d THEN p.body END`, InlineBody)
 
 func (p *Payload) targets() []any {
 	call := &p.Call
 	return []any{
-		&call.Client, &call.Method, &call.Path, &call.Query, (*headerTarget)(&call.Header), &call.Reference, &p.Trace.Parent, &p.Trace.State,
+		&call.Method, &call.Path, &call.Query, (*headerTarget)(&call.Header), &call.Reference, &p.Trace.Parent, &p.Trace.State,
 		&p.BodyVersion, (*int32)(&p.KeyID), &p.BodySize, &call.Body,
 	}
 }

@@ -50,7 +50,7 @@ func (l lotOfOneConnection) cycle() {
 	var changes store.Changes
 	for _, job := range jobs {
 		job.State = job.Ended(lot.Processed)
-		changes.Moves = append(changes.Moves, store.Move{Request: job.Request, Token: 1})
+		changes.Moves = append(changes.Moves, &store.Move{Request: job.Request, Token: 1})
 	}
 	if committed, err := l.Commit(ctx, changes); err != nil || len(committed.Moved) != 5 {
 		l.t.Fatalf("moved %d: %v", len(committed.Moved), err)
@@ -112,7 +112,7 @@ func TestALaterChangeHasALaterTimeThoughItsTransactionBeganFirst(t *testing.T) {
 	var times []time.Time
 	move := func(session store.Session, next lot.State) error {
 		request.Version, request.State = request.Version+1, next
-		_, err := session.Commit(ctx, store.Changes{Moves: []store.Move{{Request: request}}})
+		_, err := session.Commit(ctx, store.Changes{Moves: []*store.Move{{Request: request}}})
 		harness.Check(t, err)
 		outcomes, err := session.Outcomes(ctx, []lot.ID{request.ID})
 		times = append(times, outcomes[0].UpdatedAt)

@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -29,9 +27,12 @@ ON CONFLICT (at, destination) DO UPDATE SET calls = sample.calls + excluded.call
 
 // Sample records every backlog, and adds one dispatcher's calls in the interval that ends at.
 func (s Session) Sample(ctx context.Context, at time.Time, calls map[string]int) error {
-	destinations := slices.Collect(maps.Keys(calls))
-	return s.exec(ctx, addSamples, at, destinations, column(destinations, func(name *string) int64 { return int64(calls[*name]) }),
-		at.Add(-(Samples+1)*SampleInterval))
+	var destinations []string
+	var counts []int
+	for destination, count := range calls {
+		destinations, counts = append(destinations, destination), append(counts, count)
+	}
+	return s.exec(ctx, addSamples, at, destinations, counts, at.Add(-(Samples+1)*SampleInterval))
 }
 
 // Trend is a destination's samples, oldest first.

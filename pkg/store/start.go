@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -32,31 +31,72 @@ type Acceptance struct {
 	Header   http.Header
 }
 
-func ofAcceptance(column string) string {
-	return `CASE WHEN l.step = 'poll' THEN (SELECT ` + column + ` FROM parking_lot_attempt
-	WHERE request_id = l.id AND http_status = 202 AND step IN ('send', 'repeat') ORDER BY started_at DESC LIMIT 1) END`
+// jobColumns selects from parking_lot l the part of a Job that is kept there.
+var jobColumns = stateColumns("l.previous_status") + `, l.client, l.token, l.sending, l.updated_at, l.lease_until,
+	coalesce(CASE WHEN l.parent IS NOT NULL THEN (SELECT destination FROM parking_lot WHERE id = l.parent) END, '')`
+
+// A statement of its own passes the bodies on without the copies that a join in an UPDATE would make.
+var selectPayloads = `SELECT id, ` + payloadColumns + ` FROM parking_lot_payload p WHERE id = ANY ($1::uuid[])`
+
+// jobs runs a statement that returns the jobColumns of some of the requests $1, and adds their payloads.
+func (s Session) jobs(ctx context.Context, statement string, ids []lot.ID, args ...any) (map[lot.ID]*Job, error) {
+	jobs, wanted := make(map[lot.ID]*Job, len(ids)), uuids(ids)
+	err := s.send(ctx, func(batch *pgx.Batch) {
+		batch.Queue(statement, append([]any{wanted}, args...)...).Query(func(rows pgx.Rows) error {
+			var job Job
+			targets := append(requestTargets(&job.Request),
+				&job.Call.Client, &job.Token, &job.Sending, (*timeTarget)(&job.StartedAt), (*timeTarget)(&job.LeaseUntil), &job.Origin)
+			_, err := pgx.ForEachRow(rows, targets, func() error {
+				jobs[job.ID], job = new(job), Job{}
+				return nil
+			})
+			return err
+		})
+		batch.Queue(selectPayloads, wanted).Query(func(rows pgx.Rows) error {
+			var id lot.ID
+			var payload Payload
+			_, err := pgx.ForEachRow(rows, append([]any{(*idTarget)(&id)}, payload.targets()...), func() error {
+				if job := jobs[id]; job != nil {
+					payload.Call.Client = job.Call.Client
+					job.Payload = payload
+				}
+				return nil
+			})
+			return err
+		})
+	})
+	return jobs, err
 }
 
-// jobColumns selects a Job from parking_lot l and parking_lot_payload p.
-var jobColumns = requestColumns + `, ` + payloadColumns + `, l.previous_status::text, l.token, l.sending, l.updated_at, l.lease_until,
-	coalesce(CASE WHEN l.parent IS NOT NULL THEN (SELECT destination FROM parking_lot WHERE id = l.parent) END, ''),
-	` + ofAcceptance("finished_at") + `, coalesce(` + ofAcceptance("endpoint") + `, ''), ` + ofAcceptance("headers") + `,
-	l.step = 'verify' AND (SELECT true FROM parking_lot_payload twin WHERE twin.reference = p.reference AND twin.id <> p.id
-		AND (SELECT destination FROM parking_lot WHERE id = twin.id) = l.destination LIMIT 1) IS TRUE`
+const selectInquiries = `
+SELECT l.id, accepted.finished_at, coalesce(accepted.endpoint, ''), accepted.headers,
+	l.step = 'verify' AND (SELECT true FROM parking_lot_payload twin
+		WHERE twin.reference = (SELECT reference FROM parking_lot_payload WHERE id = l.id) AND twin.id <> l.id
+			AND (SELECT destination FROM parking_lot WHERE id = twin.id) = l.destination LIMIT 1) IS TRUE
+FROM parking_lot l LEFT JOIN LATERAL (SELECT * FROM parking_lot_attempt
+	WHERE l.step = 'poll' AND request_id = l.id AND http_status = 202 AND step IN ('send', 'repeat') ORDER BY started_at DESC LIMIT 1) accepted ON true
+WHERE l.id = ANY ($1::uuid[])`
 
-func intoJobs(jobs *[]Job) func(pgx.Rows) error {
-	return func(rows pgx.Rows) error {
-		var job Job
-		targets := append(slices.Concat(requestTargets(&job.Request), job.targets()),
-			(*string)(&job.Status), &job.Token, &job.Sending, (*timeTarget)(&job.StartedAt), (*timeTarget)(&job.LeaseUntil),
-			&job.Origin, (*timeTarget)(&job.Accepted.At), &job.Accepted.Endpoint, (*headerTarget)(&job.Accepted.Header), &job.SharedReference)
-		_, err := pgx.ForEachRow(rows, targets, func() error {
-			*jobs = append(*jobs, job)
-			job = Job{}
-			return nil
-		})
-		return err
+// prepareInquiries reads what only look-ups and polls need.
+func (s Session) prepareInquiries(ctx context.Context, jobs map[lot.ID]*Job) error {
+	var ids []lot.ID
+	for id, job := range jobs {
+		if job.Step == lot.Verify || job.Step == lot.Poll {
+			ids = append(ids, id)
+		}
 	}
+	if len(ids) == 0 {
+		return nil
+	}
+	_, err := query(ctx, s, func(row pgx.CollectableRow) (id lot.ID, err error) {
+		var accepted Acceptance
+		var shared bool
+		if err = row.Scan((*idTarget)(&id), (*timeTarget)(&accepted.At), &accepted.Endpoint, (*headerTarget)(&accepted.Header), &shared); err == nil {
+			jobs[id].Accepted, jobs[id].SharedReference = accepted, shared
+		}
+		return id, err
+	}, selectInquiries, uuids(ids))
+	return err
 }
 
 // Start asks to hold the requests of one dispatch.
@@ -72,35 +112,29 @@ type Start struct {
 // It changes no indexed column: the claim has set the lease already. A row that
 // has this token was started by a try whose answer was lost.
 var startRequests = `
-WITH l AS (
-	UPDATE parking_lot
-	SET status = 'PROCESSING', version = version + 1, updated_at = now(), token = $3,
-		sending = NOT $5 AND NOT flow AND step IN ('send', 'repeat'),
-		call_ends_at = CASE WHEN NOT $5 AND step IN ('send', 'repeat') THEN now() + $4::interval ELSE call_ends_at END
-	WHERE id = ANY ($1::uuid[]) AND dispatch = $2 AND (token = $3 OR status = 'DISPATCHED' AND start_by > now() AND NOT ` + gateIsShut("$6") + `)
-	RETURNING *
-)
-SELECT ` + jobColumns + ` FROM l, LATERAL (SELECT * FROM parking_lot_payload WHERE id = l.id OFFSET 0) p`
+UPDATE parking_lot l
+SET status = 'PROCESSING', version = version + 1, updated_at = now(), token = $3,
+	sending = NOT $5 AND NOT flow AND step IN ('send', 'repeat'),
+	call_ends_at = CASE WHEN NOT $5 AND step IN ('send', 'repeat') THEN now() + $4::interval ELSE call_ends_at END
+WHERE id = ANY ($1::uuid[]) AND dispatch = $2 AND (token = $3 OR status = 'DISPATCHED' AND start_by > now() AND NOT ` + gateIsShut("$6") + `)
+RETURNING ` + jobColumns
 
 // Start marks requests PROCESSING and returns them. It leaves out those that
 // were cancelled, taken back or held meanwhile. It is safe to repeat.
-func (s Session) Start(ctx context.Context, start Start) ([]Job, error) {
-	jobs := make([]Job, 0, len(start.IDs))
-	err := s.send(ctx, func(batch *pgx.Batch) {
-		batch.Queue(startRequests, uuids(start.IDs), start.Dispatch, start.Token, start.Timeout, start.Probe, start.Destination).
-			Query(intoJobs(&jobs))
-	})
-	return jobs, err
+func (s Session) Start(ctx context.Context, start Start) (map[lot.ID]*Job, error) {
+	jobs, err := s.jobs(ctx, startRequests, start.IDs, start.Dispatch, start.Token, start.Timeout, start.Probe, start.Destination)
+	if err != nil {
+		return nil, err
+	}
+	return jobs, s.prepareInquiries(ctx, jobs)
 }
 
 var selectLapsed = `
-SELECT ` + jobColumns + ` FROM parking_lot l, LATERAL (SELECT * FROM parking_lot_payload WHERE id = l.id OFFSET 0) p
-WHERE l.id = ANY ($1::uuid[]) AND (l.status = 'PROCESSING' AND l.lease_until < now()) IS TRUE`
+SELECT ` + jobColumns + ` FROM parking_lot l WHERE id = ANY ($1::uuid[]) AND (status = 'PROCESSING' AND lease_until < now()) IS TRUE`
 
 // Lapsed returns those of the requests whose leases have run out.
-func (s Session) Lapsed(ctx context.Context, ids []lot.ID) (jobs []Job, err error) {
-	err = s.send(ctx, func(batch *pgx.Batch) { batch.Queue(selectLapsed, uuids(ids)).Query(intoJobs(&jobs)) })
-	return jobs, err
+func (s Session) Lapsed(ctx context.Context, ids []lot.ID) (map[lot.ID]*Job, error) {
+	return s.jobs(ctx, selectLapsed, ids)
 }
 
 // Raising the version voids a recovery that was planned before the renewal.

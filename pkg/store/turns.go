@@ -46,13 +46,13 @@ WITH vacant AS MATERIALIZED (
 )
 SELECT destination, min(due_at) FROM unblocked WHERE due_at IS NOT NULL GROUP BY 1`
 
-func queueLockTurns(batch *pgx.Batch, orderings []pgtype.UUID) {
+func queueLockTurns(batch *pgx.Batch, orderings pgtype.FlatArray[pgtype.UUID]) {
 	if len(orderings) > 0 {
 		batch.Queue(lockTurns, orderings)
 	}
 }
 
-func queuePassTurns(batch *pgx.Batch, orderings []pgtype.UUID, withinRun bool, due *[]Due) {
+func queuePassTurns(batch *pgx.Batch, orderings pgtype.FlatArray[pgtype.UUID], withinRun bool, due *[]Due) {
 	if len(orderings) > 0 {
 		batch.Queue(passTurns, orderings, withinRun).Query(into(due, pgx.RowToStructByPos[Due]))
 	}
@@ -70,7 +70,7 @@ func (s Session) FillVacantTurns(ctx context.Context) error {
 	})
 }
 
-const selectFollowers = `
+var selectFollowers = `
 SELECT ` + requestColumns + ` FROM parking_lot l
 WHERE ordering = $1 AND finished_at IS NULL AND position > (SELECT position FROM parking_lot WHERE id = $2) AND lease_until IS NULL
 ORDER BY position FOR UPDATE`

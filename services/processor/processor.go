@@ -110,12 +110,8 @@ func (p *processor) start(ctx context.Context, dispatch *wire.Dispatch, tickets 
 	jobs, d := p.hold(ctx, dispatch, tickets)
 	p.slots.release(dispatch.GetDestination(), len(tickets)-len(jobs))
 
-	byID := make(map[lot.ID]*store.Job, len(jobs))
-	for i := range jobs {
-		byID[jobs[i].ID] = &jobs[i]
-	}
 	for _, ticket := range tickets {
-		if job := byID[wire.ID(ticket.GetId())]; job != nil {
+		if job := jobs[wire.ID(ticket.GetId())]; job != nil {
 			t := &task{processor: p, destination: d, dispatch: dispatch, ticket: ticket, job: job}
 			p.leases.hold(job)
 			p.working.Add(1)
@@ -137,7 +133,7 @@ func (p *processor) work(ctx context.Context, t *task) {
 	}
 }
 
-func (p *processor) hold(ctx context.Context, dispatch *wire.Dispatch, tickets []*wire.Ticket) ([]store.Job, *destination.Destination) {
+func (p *processor) hold(ctx context.Context, dispatch *wire.Dispatch, tickets []*wire.Ticket) (map[lot.ID]*store.Job, *destination.Destination) {
 	err := p.Catalog.Reach(ctx, dispatch.GetCatalogVersion())
 	d := p.Catalog.Destination(dispatch.GetDestination())
 	if err != nil || d == nil {

@@ -92,7 +92,6 @@ func (p *processor) finish(tasks []*task, err error) {
 			p.Log.Error("an outcome cannot be stored; the request will be in doubt", "request_id", t.job.ID.String(), "trace_id", t.job.Trace.ID(), "error", store.Describe(err))
 		}
 		t.observe()
-		t.job.Call.Body = nil // its batch's other jobs may keep it alive for hours
 		t.unreserve()
 		p.leases.drop(t.job)
 		p.slots.release(t.destination.Name, 1)
