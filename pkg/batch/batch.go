@@ -13,6 +13,8 @@ import (
 const (
 	lingerPerItem = 250 * time.Microsecond
 	maxLinger     = 20 * time.Millisecond
+	lookAgain     = 3 * time.Millisecond
+	plenty        = 200 // items, for which no more company is worth a wait
 )
 
 // Linger returns how long to let work pile up, given the size of the last batch.
@@ -72,9 +74,10 @@ func (b Batcher[T]) Run(items <-chan T) {
 func (b Batcher[T]) linger(first T, items <-chan T, last int) {
 	// Go's timers do not fire much sooner than this.
 	const shortestSleep = 500 * time.Microsecond
-	if b.Patience != nil && len(items) < maxItems {
-		if linger := min(Linger(last), b.Patience(first)); linger >= shortestSleep {
-			time.Sleep(linger)
+	if b.Patience != nil {
+		until := time.Now().Add(min(Linger(last), b.Patience(first)))
+		for len(items) < plenty && time.Until(until) >= shortestSleep {
+			time.Sleep(min(time.Until(until), lookAgain))
 		}
 	}
 	// Callers that are already running can join at no cost in idle time.

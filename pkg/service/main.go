@@ -30,19 +30,6 @@ func UntilSignal() context.Context {
 	return ctx
 }
 
-// RelaxCollector lets the heap grow further between collections, unless GOGC
-// says otherwise. The services keep only a few megabytes alive, and by default
-// would collect dozens of times a second under load.
-func RelaxCollector() {
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		headroom = make([]byte, 24<<20)
-	}
-}
-
-// headroom is never touched, so it takes no real memory. Unlike a higher GOGC it
-// adds a fixed amount, not a multiple of large bodies.
-var headroom []byte //nolint:unused // it works by being alive
-
 // Main is the whole main function of a deployable.
 func (s Service) Main() {
 	name := "parkinglot-" + s.Name

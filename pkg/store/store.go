@@ -50,10 +50,11 @@ func Open(ctx context.Context, url, application string) (*Store, error) {
 		config.ConnConfig.ConnectTimeout = 3 * time.Second
 	}
 	config.PingTimeout = time.Second
-	// Or the server would keep the locks of a host that vanished in mid-statement for two hours.
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		presizeBodies(conn.TypeMap())
 		ctx, cancel := context.WithTimeout(ctx, config.ConnConfig.ConnectTimeout)
 		defer cancel()
+		// Or the server would keep the locks of a host that vanished in mid-statement for two hours.
 		return conn.PgConn().Exec(ctx, `SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3`).Close()
 	}
 	config.ConnConfig.RuntimeParams["application_name"] = application

@@ -43,7 +43,6 @@ type processor struct {
 	metrics  metrics
 	flushing atomic.Int32 // commits of outcomes
 	working  sync.WaitGroup
-	idle     chan *task // to workers that have nothing to do
 	finished chan *task
 }
 
@@ -51,7 +50,7 @@ func run(ctx context.Context, env *service.Env) (err error) {
 	p := &processor{
 		Env: env, draining: ctx, slots: newSlots(env.Slots), leases: newLeases(env),
 		client: downstream.NewClient(env.MaxResponseBytes), memory: semaphore.NewWeighted(largeBodyMemory),
-		idle: make(chan *task), finished: make(chan *task, env.Slots),
+		finished: make(chan *task, env.Slots),
 	}
 	defer p.client.Close()
 	if p.mailer, err = mailer.New(env.SMTPURL); err != nil {
@@ -69,7 +68,6 @@ func run(ctx context.Context, env *service.Env) (err error) {
 	p.pull(ctx, lasting)
 	env.Log.Info("draining", "calls", p.slots.inUse())
 	p.working.Wait()
-	close(p.idle)
 	close(p.finished)
 	settling.Wait()
 	stop()
@@ -110,26 +108,41 @@ func (p *processor) start(ctx context.Context, dispatch *wire.Dispatch, tickets 
 	jobs, d := p.hold(ctx, dispatch, tickets)
 	p.slots.release(dispatch.GetDestination(), len(tickets)-len(jobs))
 
+	waiting := make(chan *task, len(jobs))
 	for _, ticket := range tickets {
 		if job := jobs[wire.ID(ticket.GetId())]; job != nil {
-			t := &task{processor: p, destination: d, dispatch: dispatch, ticket: ticket, job: job}
 			p.leases.hold(job)
-			p.working.Add(1)
-			select {
-			case p.idle <- t:
-			default:
-				go p.work(ctx, t)
-			}
+			waiting <- &task{processor: p, destination: d, dispatch: dispatch, ticket: ticket, job: job}
 		}
 	}
+	close(waiting)
+	p.runAll(ctx, waiting, tickets[0].GetSendBy() != 0)
 }
 
-// work runs a task, and then others as they come: a new goroutine would have to
-// grow its stack all over again.
-func (p *processor) work(ctx context.Context, t *task) {
-	for ; t != nil; t = <-p.idle {
-		t.run(ctx)
-		p.working.Done()
+// runAll gives a large dispatch to a small crew at first, and doubles that while it makes
+// little headway. A quick downstream is then served over few connections, with less CPU.
+func (p *processor) runAll(ctx context.Context, waiting <-chan *task, paced bool) {
+	const firstCrew, patience = 16, 3 * time.Millisecond
+	crew, joining := 0, firstCrew
+	if paced {
+		joining = len(waiting)
+	}
+	for {
+		left := len(waiting)
+		for range min(joining, left) {
+			p.working.Go(func() {
+				for t := range waiting {
+					t.run(ctx)
+				}
+			})
+		}
+		if left <= joining {
+			return
+		}
+		time.Sleep(patience)
+		if crew, joining = crew+joining, 0; left-len(waiting) <= crew {
+			joining = crew
+		}
 	}
 }
 

@@ -3,12 +3,14 @@ package intake
 import (
 	"bytes"
 	"cmp"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/parkinglot-dev/parkinglot/pkg/api"
 	"github.com/parkinglot-dev/parkinglot/pkg/decode"
@@ -46,11 +48,7 @@ func ReadItems(document []byte) (items []Item, err error) {
 		if len(items) == MaxBatchItems {
 			return nil, errTooManyItems
 		}
-		decoder := newDecoder(line)
-		item, _ := readItem(decoder, line)
-		if item.Err == nil && len(bytes.TrimSpace(line[decoder.InputOffset():])) > 0 {
-			item.Err = errors.New("more follows the item; put each on a line of its own")
-		}
+		item := readItem(line)
 		if item.Err != nil {
 			item.Err = lot.Errorf(lot.Invalid, "line %d: %v", number, item.Err)
 		}
@@ -62,60 +60,66 @@ func ReadItems(document []byte) (items []Item, err error) {
 	return items, nil
 }
 
-func newDecoder(source []byte) *json.Decoder {
-	decoder := json.NewDecoder(bytes.NewReader(source))
-	decoder.DisallowUnknownFields()
-	return decoder
-}
+// A body is passed on as it is, whatever it repeats. Bad UTF-8 fails its item and not the whole array.
+var itemOptions = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), json.RejectUnknownMembers(true))
 
 func readArray(document []byte) ([]Item, error) {
-	decoder := newDecoder(document)
-	_, _ = decoder.Token() // the bracket that was just seen
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(document), itemOptions)
+	_, _ = decoder.ReadToken() // the bracket that was just seen
 	items := []Item{}
-	for decoder.More() {
+	for decoder.PeekKind() != ']' {
 		if len(items) == MaxBatchItems {
 			return nil, errTooManyItems
 		}
-		item, broken := readItem(decoder, document)
-		if broken {
-			return nil, lot.Errorf(lot.Invalid, "item %d: %v; nothing was parked", len(items)+1, item.Err)
+		value, err := decoder.ReadValue()
+		if err != nil {
+			return nil, lot.Errorf(lot.Invalid, "item %d: %v; nothing was parked", len(items)+1, explain(err))
 		}
+		item := readItem(value)
 		if item.Err != nil {
 			item.Err = lot.Errorf(lot.Invalid, "item %d: %v", len(items)+1, item.Err)
 		}
 		items = append(items, item)
 	}
-	if _, err := decoder.Token(); err != nil || len(bytes.TrimSpace(document[decoder.InputOffset():])) > 0 {
+	if _, err := decoder.ReadToken(); err != nil || len(bytes.TrimSpace(document[decoder.InputOffset():])) > 0 {
 		return nil, lot.Errorf(lot.Invalid, "the array does not end properly after item %d; nothing was parked", len(items))
 	}
 	return items, nil
 }
 
-// readItem reads the decoder's next value, which is part of source. Broken says
-// that the decoder cannot go on.
-func readItem(decoder *json.Decoder, source []byte) (item Item, broken bool) {
+func readItem(value []byte) (item Item) {
 	var raw api.BatchItem
-	start := decoder.InputOffset()
-	err := decoder.Decode(&raw)
-	mistyped, isMistyped := errors.AsType[*json.UnmarshalTypeError](err)
-	_, isBadBase64 := errors.AsType[base64.CorruptInputError](err)
-	switch {
-	case isMistyped && mistyped.Field == "":
-		item.Err = errors.New(`an item is an object like {"body": ...}, not a JSON ` + mistyped.Value)
-	case isMistyped:
-		item.Err = errors.New(mistyped.Field + " cannot be a JSON " + mistyped.Value + "; put quotes round text")
-	case isBadBase64:
-		item.Err = errors.New("body_base64 is not standard base64")
-	case err != nil && strings.HasPrefix(err.Error(), "json: unknown field"):
-		item.Err = errors.New(lot.Excerpt(strings.TrimPrefix(err.Error(), "json: "), 100) + `; what is to be sent goes inside "body"`)
+	switch err := json.Unmarshal(value, &raw, itemOptions); {
 	case err != nil:
-		item.Err, broken = errors.New("not valid JSON: "+err.Error()), true
-	case !utf8.Valid(source[start:decoder.InputOffset()]):
+		item.Err = explain(err)
+	case !utf8.Valid(value):
 		item.Err = errors.New("not valid UTF-8; save the file as UTF-8, or use body_base64")
 	default:
 		item.Submission, item.Err = submissionOf(raw)
 	}
-	return item, broken
+	return item
+}
+
+var jsonKinds = map[jsontext.Kind]string{'"': "string", '0': "number", 't': "boolean", 'f': "boolean", '[': "array", '{': "object"}
+
+// explain rewords an error of the decoder, which speaks of Go's types.
+func explain(err error) error {
+	misfit, ok := errors.AsType[*json.SemanticError](err)
+	if !ok {
+		return errors.New("not valid JSON: " + lot.Excerpt(strings.TrimPrefix(err.Error(), "jsontext: "), 200))
+	}
+	switch field := lot.Excerpt(strings.TrimPrefix(string(misfit.JSONPointer), "/"), 80); {
+	case errors.Is(err, json.ErrUnknownName):
+		return fmt.Errorf(`unknown field %q; what is to be sent goes inside "body"`, field)
+	case field == "":
+		return errors.New(`an item is an object like {"body": ...}, not a JSON ` + jsonKinds[misfit.JSONKind])
+	case field == "body_base64":
+		return errors.New("body_base64 is not standard base64")
+	case field == "headers":
+		return errors.New(`headers is an object like {"Content-Type": "text/xml"}`)
+	default:
+		return errors.New(field + " cannot be a JSON " + jsonKinds[misfit.JSONKind] + "; put quotes round text")
+	}
 }
 
 func submissionOf(raw api.BatchItem) (Submission, error) {
@@ -133,12 +137,12 @@ func submissionOf(raw api.BatchItem) (Submission, error) {
 		call.Body = raw.BodyBase64
 	case raw.Body[0] == '"':
 		var text string
-		_ = json.Unmarshal(raw.Body, &text) // it has been read as a string once already
+		_ = json.Unmarshal(raw.Body, &text, itemOptions) // it has been read as a string once already
 		call.Body = []byte(text)
 	default:
 		call.Body = raw.Body
 	}
-	if raw.Body != nil && (raw.Body[0] != '"' || json.Valid(call.Body)) {
+	if raw.Body != nil && (raw.Body[0] != '"' || jsontext.Value(call.Body).IsValid(itemOptions)) {
 		call.Header["Content-Type"] = []string{"application/json"}
 	}
 	for name, value := range raw.Headers {
