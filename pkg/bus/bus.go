@@ -21,6 +21,7 @@ import (
 const (
 	parkedSubject   = "parkinglot.parked."
 	DispatchSubject = "parkinglot.dispatch."
+	releasedSubject = "parkinglot.released."
 	settledSubject  = "parkinglot.settled."
 )
 
@@ -117,6 +118,11 @@ func (b *Bus) Settled(destination string, message *wire.Settled) {
 	b.notify(settledSubject+destination, message)
 }
 
+// Released lets tickets on standby go, in the manner of Parked.
+func (b *Bus) Released(destination string, message *wire.Released) {
+	b.notify(releasedSubject+destination, message)
+}
+
 func (b *Bus) notify(subject string, message proto.Message) {
 	select {
 	case b.notices <- notice{subject, message}:
@@ -152,6 +158,11 @@ func (b *Bus) OnParked(handle func(destination string, message *wire.Parked)) (s
 // OnSettled calls handle, one message at a time, until stop is called.
 func (b *Bus) OnSettled(handle func(destination string, message *wire.Settled)) (stop func(), err error) {
 	return subscribe(b, settledSubject, handle)
+}
+
+// OnReleased calls handle, one message at a time, until stop is called.
+func (b *Bus) OnReleased(handle func(destination string, message *wire.Released)) (stop func(), err error) {
+	return subscribe(b, releasedSubject, handle)
 }
 
 func subscribe[M any, P interface {

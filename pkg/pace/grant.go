@@ -83,12 +83,14 @@ func (g *Gate) Grant(now time.Time, inFlight int, lead time.Duration) Grant {
 	if grant.Calls <= 0 {
 		return Grant{}
 	}
-	grant.Metered = grant.Probe || credentials.open() || limits.Runs != nil || limits.Quota.Calls > 0 || limits.Rate.Calls > 0
+	grant.Metered = grant.Probe || credentials.open() || limits.metered()
 	if interval := limits.Rate.Interval(); interval > 0 {
 		return grant.paced(g.Ledger.LastSlot.Add(interval), interval, now, lead)
 	}
 	return grant
 }
+
+func (l Limits) metered() bool { return l.Runs != nil || l.Quota.Calls > 0 || l.Rate.Calls > 0 }
 
 // paced narrows the grant to the slots that come up soon. Next is the first
 // that the rate allows.

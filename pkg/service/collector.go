@@ -7,8 +7,8 @@ import (
 	"runtime/metrics"
 )
 
-// headroom is how much further than usual the heap may grow between collections.
-const headroom = 24 << 20
+// headroom is the least that the heap may grow by between collections.
+const headroom = 28 << 20
 
 // RelaxCollector gives the heap headroom, unless GOGC or GOMEMLIMIT is set. The services
 // keep only a few megabytes alive, and by default would collect dozens of times a second
@@ -24,6 +24,6 @@ func retune(struct{}) {
 	const smallestHeap = 4 << 20 // the runtime treats any less as this much
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
-	debug.SetGCPercent(int(100 + 100*headroom/max(sample[0].Value.Uint64(), smallestHeap)))
+	debug.SetGCPercent(max(100, int(100*headroom/max(sample[0].Value.Uint64(), smallestHeap))))
 	runtime.AddCleanup(new(*byte), retune, struct{}{})
 }

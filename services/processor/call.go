@@ -128,7 +128,7 @@ func (t *task) jobURL() *url.URL {
 // awaitSlot waits for the ticket's moment, works out until when the call may be
 // written, and reports whether it still may.
 func (t *task) awaitSlot() bool {
-	if len(t.report.GetUnreachable()) == 0 {
+	if len(t.report.GetUnreachable()) == 0 && t.ticket.GetStandby() == 0 {
 		t.report.ReadyAfter = wire.Micros(t.Store.Now()) - t.dispatch.GetClaimedAt()
 	}
 	if !batch.Sleep(t.draining, t.Store.Until(wire.Time(t.ticket.GetSendAt()))) {

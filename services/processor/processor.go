@@ -36,6 +36,7 @@ type processor struct {
 	draining context.Context // ends when no new call may begin
 	slots    *slots
 	leases   *leases
+	releases releases
 	client   *downstream.Client
 	memory   *semaphore.Weighted // for large bodies
 	mailer   *mailer.Mailer
@@ -50,13 +51,18 @@ func run(ctx context.Context, env *service.Env) (err error) {
 	p := &processor{
 		Env: env, draining: ctx, slots: newSlots(env.Slots), leases: newLeases(env),
 		client: downstream.NewClient(env.MaxResponseBytes), memory: semaphore.NewWeighted(largeBodyMemory),
-		finished: make(chan *task, env.Slots),
+		releases: releases{byDispatch: map[int64]*release{}}, finished: make(chan *task, env.Slots),
 	}
 	defer p.client.Close()
 	if p.mailer, err = mailer.New(env.SMTPURL); err != nil {
 		return err
 	}
 	p.metrics = newMetrics(env, p.slots)
+	stopHearing, err := env.Bus.OnReleased(p.releases.hear)
+	if err != nil {
+		return err
+	}
+	defer stopHearing()
 
 	// Calls under way, their leases and their commits all outlast ctx.
 	lasting, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -116,7 +122,7 @@ func (p *processor) start(ctx context.Context, dispatch *wire.Dispatch, tickets 
 		}
 	}
 	close(waiting)
-	p.runAll(ctx, waiting, tickets[0].GetSendBy() != 0)
+	p.runAll(ctx, waiting, tickets[0].GetSendBy() != 0 || dispatch.GetReleaseBy() != 0)
 }
 
 // runAll gives a large dispatch to a small crew at first, and doubles that while it makes
@@ -152,9 +158,10 @@ func (p *processor) hold(ctx context.Context, dispatch *wire.Dispatch, tickets [
 	if err != nil || d == nil {
 		return nil, nil
 	}
+	lastCallAt := wire.Time(max(tickets[len(tickets)-1].GetSendAt(), dispatch.GetReleaseBy()))
 	start := store.Start{
 		Destination: d.Name, Dispatch: dispatch.GetDispatch(), Token: rand.Int64() | 1,
-		Timeout: d.Timeout + max(p.Store.Until(wire.Time(tickets[len(tickets)-1].GetSendAt())), 0),
+		Timeout: d.Timeout + max(p.Store.Until(lastCallAt), 0),
 		Probe:   dispatch.GetProbe() && d.Probe != nil,
 	}
 	for _, ticket := range tickets {

@@ -11,6 +11,7 @@ import (
 	"github.com/parkinglot-dev/parkinglot/pkg/bus/wire"
 	"github.com/parkinglot-dev/parkinglot/pkg/lifecycle"
 	"github.com/parkinglot-dev/parkinglot/pkg/lot"
+	"github.com/parkinglot-dev/parkinglot/pkg/pace"
 	"github.com/parkinglot-dev/parkinglot/pkg/store"
 	"github.com/parkinglot-dev/parkinglot/pkg/telemetry"
 )
@@ -21,7 +22,6 @@ const patiencePerSlot = 20 * time.Microsecond
 
 // settler commits finished tasks together.
 func (p *processor) settler(ctx context.Context) batch.Batcher[*task] {
-
 	return batch.Batcher[*task]{
 		Size: func(t *task) int {
 			if t.change.Attempt == nil {
@@ -33,7 +33,6 @@ func (p *processor) settler(ctx context.Context) batch.Batcher[*task] {
 			if !t.job.Ordering.IsZero() {
 				return 0 // its whole key waits with it
 			}
-
 			return time.Duration(min(t.destination.Limits.Concurrency, p.Slots)) * patiencePerSlot
 		},
 		Flush: func(tasks []*task) {
@@ -45,9 +44,6 @@ func (p *processor) settler(ctx context.Context) batch.Batcher[*task] {
 	}
 }
 
-// Below this concurrency, the time of a commit is a share of the throughput that shows.
-const scarceSlots = 128
-
 // freeSlotsEarly lets the dispatcher claim the next requests while these successes
 // are being committed. Their calls are over, so the limit holds downstream.
 func (p *processor) freeSlotsEarly(tasks ...*task) {
@@ -56,7 +52,7 @@ func (p *processor) freeSlotsEarly(tasks ...*task) {
 	}
 	news := map[string]*wire.Settled{}
 	for _, t := range tasks {
-		if d := t.destination; !t.freed && d.Limits.Concurrency <= scarceSlots && d.Cache == nil && !t.dispatch.GetProbe() &&
+		if d := t.destination; !t.freed && d.Limits.Concurrency <= pace.ScarceSlots && d.Cache == nil && !t.dispatch.GetProbe() &&
 			t.change.Status == lot.Processed && t.change.Hold == nil && t.job.Ordering.IsZero() {
 			t.freed = true
 			news[d.Name] = cmp.Or(news[d.Name], &wire.Settled{})

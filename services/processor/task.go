@@ -96,6 +96,9 @@ func (t *task) perform(ctx context.Context) *lifecycle.Change {
 		return lifecycle.Refer(job, "it may have been sent, and is no longer safe to repeat: its body or the destination's settings have changed")
 	}
 
+	if !t.awaitRelease() {
+		return lifecycle.HandBack(job)
+	}
 	exchange := t.call(ctx, call)
 	defer exchange.answer.Close()
 	switch {

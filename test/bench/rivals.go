@@ -7,6 +7,7 @@ import (
 	"log"
 	"log/slog"
 	"net/http"
+	"runtime/debug"
 	"strconv"
 	"time"
 
@@ -18,7 +19,6 @@ import (
 	"github.com/riverqueue/river/rivermigrate"
 
 	"github.com/parkinglot-dev/parkinglot/pkg/batch"
-	"github.com/parkinglot-dev/parkinglot/pkg/service"
 )
 
 // A rival returns how it takes a body. Neither checks a key or keeps a history.
@@ -32,7 +32,7 @@ var rivals = map[string]rival{
 func serveRival(name string, args []string) {
 	address, sinkURL, databaseURL := args[0], args[1], args[3]
 	concurrency, _ := strconv.Atoi(args[2])
-	service.RelaxCollector() // as the services do
+	debug.SetGCPercent(800) // no less than the services give themselves
 	to := &forwarder{sinkURL, &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: concurrency}}}
 	take, err := rivals[name](to, concurrency, databaseURL)
 	if err != nil {

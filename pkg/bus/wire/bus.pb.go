@@ -94,8 +94,10 @@ type Dispatch struct {
 	// The base URLs that may be called.
 	Endpoints []string `protobuf:"bytes,6,rep,name=endpoints,proto3" json:"endpoints,omitempty"`
 	// The one ticket tests whether the first endpoint is back.
-	Probe         bool      `protobuf:"varint,7,opt,name=probe,proto3" json:"probe,omitempty"`
-	Tickets       []*Ticket `protobuf:"bytes,8,rep,name=tickets,proto3" json:"tickets,omitempty"`
+	Probe   bool      `protobuf:"varint,7,opt,name=probe,proto3" json:"probe,omitempty"`
+	Tickets []*Ticket `protobuf:"bytes,8,rep,name=tickets,proto3" json:"tickets,omitempty"`
+	// Tickets on standby that have not been released by then are handed back.
+	ReleaseBy     int64 `protobuf:"varint,9,opt,name=release_by,json=releaseBy,proto3" json:"release_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -186,6 +188,13 @@ func (x *Dispatch) GetTickets() []*Ticket {
 	return nil
 }
 
+func (x *Dispatch) GetReleaseBy() int64 {
+	if x != nil {
+		return x.ReleaseBy
+	}
+	return 0
+}
+
 // Ticket is leave to make one call.
 type Ticket struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -196,7 +205,9 @@ type Ticket struct {
 	// The index of the endpoint to try first.
 	Endpoint uint32 `protobuf:"varint,4,opt,name=endpoint,proto3" json:"endpoint,omitempty"`
 	// The dispatch span, if the trace is sampled.
-	Traceparent   string `protobuf:"bytes,5,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	Traceparent string `protobuf:"bytes,5,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	// If set, the call has no slot yet, and waits for a Released that reaches this number.
+	Standby       uint32 `protobuf:"varint,6,opt,name=standby,proto3" json:"standby,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -266,6 +277,66 @@ func (x *Ticket) GetTraceparent() string {
 	return ""
 }
 
+func (x *Ticket) GetStandby() uint32 {
+	if x != nil {
+		return x.Standby
+	}
+	return 0
+}
+
+// Released, on parkinglot.released.<destination>, gives freed slots to tickets on standby.
+type Released struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Dispatch      int64                  `protobuf:"varint,1,opt,name=dispatch,proto3" json:"dispatch,omitempty"`
+	UpTo          uint32                 `protobuf:"varint,2,opt,name=up_to,json=upTo,proto3" json:"up_to,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Released) Reset() {
+	*x = Released{}
+	mi := &file_parkinglot_v1_bus_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Released) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Released) ProtoMessage() {}
+
+func (x *Released) ProtoReflect() protoreflect.Message {
+	mi := &file_parkinglot_v1_bus_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Released.ProtoReflect.Descriptor instead.
+func (*Released) Descriptor() ([]byte, []int) {
+	return file_parkinglot_v1_bus_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Released) GetDispatch() int64 {
+	if x != nil {
+		return x.Dispatch
+	}
+	return 0
+}
+
+func (x *Released) GetUpTo() uint32 {
+	if x != nil {
+		return x.UpTo
+	}
+	return 0
+}
+
 // Settled, on parkinglot.settled.<destination>, follows a commit.
 type Settled struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -280,7 +351,7 @@ type Settled struct {
 
 func (x *Settled) Reset() {
 	*x = Settled{}
-	mi := &file_parkinglot_v1_bus_proto_msgTypes[3]
+	mi := &file_parkinglot_v1_bus_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -292,7 +363,7 @@ func (x *Settled) String() string {
 func (*Settled) ProtoMessage() {}
 
 func (x *Settled) ProtoReflect() protoreflect.Message {
-	mi := &file_parkinglot_v1_bus_proto_msgTypes[3]
+	mi := &file_parkinglot_v1_bus_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -305,7 +376,7 @@ func (x *Settled) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Settled.ProtoReflect.Descriptor instead.
 func (*Settled) Descriptor() ([]byte, []int) {
-	return file_parkinglot_v1_bus_proto_rawDescGZIP(), []int{3}
+	return file_parkinglot_v1_bus_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Settled) GetReports() []*Report {
@@ -357,7 +428,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_parkinglot_v1_bus_proto_msgTypes[4]
+	mi := &file_parkinglot_v1_bus_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -369,7 +440,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_parkinglot_v1_bus_proto_msgTypes[4]
+	mi := &file_parkinglot_v1_bus_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -382,7 +453,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_parkinglot_v1_bus_proto_rawDescGZIP(), []int{4}
+	return file_parkinglot_v1_bus_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Report) GetId() []byte {
@@ -462,7 +533,7 @@ const file_parkinglot_v1_bus_proto_rawDesc = "" +
 	"\x17parkinglot/v1/bus.proto\x12\rparkinglot.v1\"B\n" +
 	"\x06Parked\x12\x15\n" +
 	"\x06due_at\x18\x01 \x01(\x03R\x05dueAt\x12!\n" +
-	"\fgate_changed\x18\x02 \x01(\bR\vgateChanged\"\x90\x02\n" +
+	"\fgate_changed\x18\x02 \x01(\bR\vgateChanged\"\xaf\x02\n" +
 	"\bDispatch\x12 \n" +
 	"\vdestination\x18\x01 \x01(\tR\vdestination\x12\x1a\n" +
 	"\bdispatch\x18\x02 \x01(\x03R\bdispatch\x12'\n" +
@@ -472,13 +543,19 @@ const file_parkinglot_v1_bus_proto_rawDesc = "" +
 	"\bstart_by\x18\x05 \x01(\x03R\astartBy\x12\x1c\n" +
 	"\tendpoints\x18\x06 \x03(\tR\tendpoints\x12\x14\n" +
 	"\x05probe\x18\a \x01(\bR\x05probe\x12/\n" +
-	"\atickets\x18\b \x03(\v2\x15.parkinglot.v1.TicketR\atickets\"\x88\x01\n" +
+	"\atickets\x18\b \x03(\v2\x15.parkinglot.v1.TicketR\atickets\x12\x1d\n" +
+	"\n" +
+	"release_by\x18\t \x01(\x03R\treleaseBy\"\xa2\x01\n" +
 	"\x06Ticket\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x17\n" +
 	"\asend_at\x18\x02 \x01(\x03R\x06sendAt\x12\x17\n" +
 	"\asend_by\x18\x03 \x01(\x03R\x06sendBy\x12\x1a\n" +
 	"\bendpoint\x18\x04 \x01(\rR\bendpoint\x12 \n" +
-	"\vtraceparent\x18\x05 \x01(\tR\vtraceparent\"t\n" +
+	"\vtraceparent\x18\x05 \x01(\tR\vtraceparent\x12\x18\n" +
+	"\astandby\x18\x06 \x01(\rR\astandby\";\n" +
+	"\bReleased\x12\x1a\n" +
+	"\bdispatch\x18\x01 \x01(\x03R\bdispatch\x12\x13\n" +
+	"\x05up_to\x18\x02 \x01(\rR\x04upTo\"t\n" +
 	"\aSettled\x12/\n" +
 	"\areports\x18\x01 \x03(\v2\x15.parkinglot.v1.ReportR\areports\x12\x15\n" +
 	"\x06due_at\x18\x02 \x01(\x03R\x05dueAt\x12!\n" +
@@ -509,17 +586,18 @@ func file_parkinglot_v1_bus_proto_rawDescGZIP() []byte {
 	return file_parkinglot_v1_bus_proto_rawDescData
 }
 
-var file_parkinglot_v1_bus_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_parkinglot_v1_bus_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_parkinglot_v1_bus_proto_goTypes = []any{
 	(*Parked)(nil),   // 0: parkinglot.v1.Parked
 	(*Dispatch)(nil), // 1: parkinglot.v1.Dispatch
 	(*Ticket)(nil),   // 2: parkinglot.v1.Ticket
-	(*Settled)(nil),  // 3: parkinglot.v1.Settled
-	(*Report)(nil),   // 4: parkinglot.v1.Report
+	(*Released)(nil), // 3: parkinglot.v1.Released
+	(*Settled)(nil),  // 4: parkinglot.v1.Settled
+	(*Report)(nil),   // 5: parkinglot.v1.Report
 }
 var file_parkinglot_v1_bus_proto_depIdxs = []int32{
 	2, // 0: parkinglot.v1.Dispatch.tickets:type_name -> parkinglot.v1.Ticket
-	4, // 1: parkinglot.v1.Settled.reports:type_name -> parkinglot.v1.Report
+	5, // 1: parkinglot.v1.Settled.reports:type_name -> parkinglot.v1.Report
 	2, // [2:2] is the sub-list for method output_type
 	2, // [2:2] is the sub-list for method input_type
 	2, // [2:2] is the sub-list for extension type_name
@@ -538,7 +616,7 @@ func file_parkinglot_v1_bus_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parkinglot_v1_bus_proto_rawDesc), len(file_parkinglot_v1_bus_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

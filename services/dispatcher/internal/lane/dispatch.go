@@ -27,21 +27,24 @@ const (
 // dispatch makes one claim if it can, and returns when the next may be possible.
 func (l *Lane) dispatch(ctx context.Context) (wake time.Time, err error) {
 	now := l.Store.Now()
+	l.release(now)
 	if l.nextDue.IsZero() || l.nextDue.After(now) {
 		return l.nextDue, nil
 	}
 	if served, err := l.serveFromCache(ctx); served || err != nil {
 		return now, err
 	}
-	grant := l.gate.Grant(now, len(l.flights), l.lead.value())
+	standbys := l.wantedStandbys(now)
+	grant := l.gate.Grant(now, l.calling()-standbys, l.lead.value())
 	switch {
 	case grant.Calls == 0 || !l.Bus.Connected():
 		return grant.Wake, nil
 	case l.nextDue.After(grant.DueBy):
 		return l.gate.Limits.Runs.Next(now), nil // the latest run has had all that it covers
 	}
+	slots := max(grant.Calls-standbys, 0)
 	grant.Calls = min(grant.Calls, maxClaim)
-	if err := l.claim(ctx, grant, now); err != nil {
+	if err := l.claim(ctx, grant, slots, now); err != nil {
 		return time.Time{}, err
 	}
 	return l.nextDue, nil
@@ -57,7 +60,8 @@ func (l *Lane) serveFromCache(ctx context.Context) (bool, error) {
 	return served > 0, err
 }
 
-func (l *Lane) claim(ctx context.Context, grant pace.Grant, now time.Time) error {
+// claim dispatches up to grant.Calls requests. Those beyond the free slots stand by.
+func (l *Lane) claim(ctx context.Context, grant pace.Grant, slots int, now time.Time) error {
 	claim := store.Claim{
 		Destination: l.name, Revision: l.revision, Dispatch: rand.Int64() | 1,
 		Limit: grant.Calls, Floors: l.floors, DueBy: grant.DueBy,
@@ -84,7 +88,7 @@ func (l *Lane) claim(ctx context.Context, grant pace.Grant, now time.Time) error
 	l.raiseFloors(claimed, grant)
 	l.checkCache = true
 	if len(claimed) < grant.Calls {
-		l.nextDue, l.restUntil = haul.NextDue, now.Add(batch.Linger(len(claimed)))
+		l.nextDue, l.restUntil, l.streak = haul.NextDue, now.Add(batch.Linger(len(claimed))), 0
 		if grant.Metered {
 			l.saveWithin(retryInterval)
 		}
@@ -92,13 +96,18 @@ func (l *Lane) claim(ctx context.Context, grant pace.Grant, now time.Time) error
 	if len(claimed) == 0 {
 		return nil
 	}
+	message := l.message(claim, grant, claimed, now)
 	for i, request := range claimed {
 		receipt.Slot = grant.Slot(i)
 		l.flights[request.ID] = flight{dispatch: claim.Dispatch, receipt: receipt}
+		if i >= slots {
+			s := standby{id: request.ID, dispatch: claim.Dispatch, number: uint32(i + 1), releaseBy: now.Add(standbyWait)}
+			l.standbys, message.Tickets[i].Standby, message.ReleaseBy = append(l.standbys, s), s.number, wire.Micros(s.releaseBy)
+		}
 	}
 	l.dispatched.WithLabelValues(l.name).Add(float64(len(claimed)))
 	l.countCalls(l.name, len(claimed))
-	return l.publish(ctx, claim, grant, claimed, now)
+	return l.Bus.Dispatch(ctx, message)
 }
 
 // raiseFloors moves each priority's floor up to what may still be queued.
@@ -113,7 +122,7 @@ func (l *Lane) raiseFloors(claimed []store.Claimed, grant pace.Grant) {
 	}
 }
 
-func (l *Lane) publish(ctx context.Context, claim store.Claim, grant pace.Grant, claimed []store.Claimed, claimedAt time.Time) error {
+func (l *Lane) message(claim store.Claim, grant pace.Grant, claimed []store.Claimed, claimedAt time.Time) *wire.Dispatch {
 	message := &wire.Dispatch{
 		Destination: l.name, Dispatch: claim.Dispatch, CatalogVersion: l.catalogVersion,
 		ClaimedAt: wire.Micros(claimedAt), StartBy: wire.Micros(claim.StartBy), Probe: grant.Probe,
@@ -132,7 +141,7 @@ func (l *Lane) publish(ctx context.Context, claim store.Claim, grant pace.Grant,
 		}
 		message.Tickets = append(message.Tickets, ticket)
 	}
-	return l.Bus.Dispatch(ctx, message)
+	return message
 }
 
 // trace records the wait and the dispatch, and returns the latter's context.

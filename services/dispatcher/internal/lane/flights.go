@@ -40,6 +40,7 @@ func (l *Lane) land(reports []*wire.Report) {
 		}
 		if l.gate.Observe(seen, now) {
 			l.saveWithin(0)
+			l.forgetStandbys()
 			l.Log.Info("a breaker opened or closed", "destination", l.name, "holds", l.gate.Holds(now))
 		}
 		if ready := time.Duration(report.GetReadyAfter()) * time.Microsecond; ready > 0 && (quickest == 0 || ready < quickest) {
@@ -57,6 +58,7 @@ func (l *Lane) land(reports []*wire.Report) {
 		} else if !f.receipt.Slot.IsZero() {
 			l.gate.ObserveCallTime(max(now.Sub(f.receipt.Slot), time.Microsecond))
 			l.saveWithin(time.Second)
+			l.streak++
 		}
 	}
 	l.lead.observe(quickest)

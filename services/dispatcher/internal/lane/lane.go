@@ -49,6 +49,10 @@ type Lane struct {
 	lead        lead
 	turn        int
 
+	standbys        []standby // among the flights; oldest first
+	streak          int
+	noStandbysUntil time.Time
+
 	floors     store.Floors
 	nextDue    time.Time // zero if nothing is known to be queued
 	restUntil  time.Time // no claim before then
@@ -209,6 +213,7 @@ func (l *Lane) load(ctx context.Context) error {
 	l.gate.Limits, l.gate.Controls = l.destination.Limits, state.Controls
 	l.revision, l.catalogVersion = state.Revision, l.Catalog.Version()
 	l.stale, l.needsReview, l.floorUntil = false, true, time.Time{}
+	l.forgetStandbys()
 	return nil
 }
 
