@@ -56,6 +56,7 @@ func TestAMistakeNamesItsLine(t *testing.T) {
 	const row = `{"id": 1, "name": "", "staff": 1}`
 	for file, want := range map[string]string{
 		"title\nid,name\n1,a\n":               "line 2: the header lacks staff",
+		"id,name,staff\r1,a,1\r":              "line 1: lines end in a bare carriage return",
 		"id,name,staff,ID\n":                  "line 1: two columns are called id",
 		"id,name,staff\n1,a,1\n\n2,a, b,1\n":  "line 4: it has 4 cells",
 		"id,name,staff\n1,a,1\nTotal\n":       "line 3: it has 1 cells",

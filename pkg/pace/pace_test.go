@@ -125,3 +125,33 @@ func TestAnHoursOutagePutsAHandfulInDoubtAndEndsGently(t *testing.T) {
 		t.Errorf("the ramp is %v", ramp)
 	}
 }
+
+func TestStandbysAreOnlyForQuickCallsThatWaitOnConcurrencyAlone(t *testing.T) {
+	const quick = 50 * time.Millisecond
+	for name, c := range map[string]struct {
+		limits   pace.Limits
+		callTime time.Duration
+		want     int
+	}{
+		"quick calls":     {pace.Limits{Concurrency: 16}, quick, 8},
+		"instant calls":   {pace.Limits{Concurrency: 16}, time.Millisecond, 15},
+		"slow calls":      {pace.Limits{Concurrency: 100}, time.Second, 0},
+		"no call yet":     {pace.Limits{Concurrency: 16}, 0, 0},
+		"one at a time":   {pace.Limits{Concurrency: 1}, time.Millisecond, 0},
+		"plenty of slots": {pace.Limits{Concurrency: 1000}, quick, 0},
+		"a rate":          {pace.Limits{Concurrency: 16, Rate: pace.Rate{Calls: 1000, Per: time.Second}}, quick, 0},
+		"a quota":         {pace.Limits{Concurrency: 16, Quota: pace.Rate{Calls: 1000, Per: time.Hour}}, quick, 0},
+	} {
+		gate := newGate(c.limits)
+		gate.Ledger.CallTime = c.callTime
+		if got := gate.Standbys(epoch); got != c.want {
+			t.Errorf("%s: %d standbys, want %d", name, got, c.want)
+		}
+		for range 5 {
+			gate.Observe(pace.Observation{Endpoint: "a", Failed: true}, epoch)
+		}
+		if got := gate.Standbys(epoch); got != 0 {
+			t.Errorf("%s: %d standbys for an endpoint that is down", name, got)
+		}
+	}
+}

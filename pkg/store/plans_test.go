@@ -102,11 +102,7 @@ func TestWaitingRowsAddNothingToTheCostOfARequest(t *testing.T) {
 }
 
 func TestALaterChangeHasALaterTimeThoughItsTransactionBeganFirst(t *testing.T) {
-	ctx, url := t.Context(), harness.StartPostgres(t).Database(t)
-	opened, err := store.Open(ctx, url, "test")
-	harness.Check(t, err)
-	t.Cleanup(opened.Close)
-	harness.Check(t, opened.ORM.Exec(`INSERT INTO parking_lot_destination VALUES ('d', '{}', 1, now())`).Error)
+	ctx, opened := t.Context(), open(t)
 	var request lot.Request
 	lotOfOneConnection{opened, t}.park(1, func(_ int, a *store.Arrival) { request = a.Request })
 	var times []time.Time

@@ -19,7 +19,8 @@ const maxConnections = 12_000
 // doorman turns connections away at once while the server has too many.
 type doorman struct {
 	net.Listener
-	open atomic.Int32
+	limit int32
+	open  atomic.Int32
 }
 
 // count is the server's ConnState.
@@ -41,7 +42,7 @@ var crowded = func() []byte {
 func (d *doorman) Accept() (net.Conn, error) {
 	for {
 		conn, err := d.Listener.Accept()
-		if err != nil || d.open.Load() < maxConnections {
+		if err != nil || d.open.Load() < d.limit {
 			return conn, err
 		}
 		go turnAway(conn)

@@ -53,7 +53,7 @@ func run(ctx context.Context, env *service.Env) (err error) {
 	if err != nil {
 		return err
 	}
-	gate := &doorman{Listener: listener}
+	gate := &doorman{Listener: listener, limit: maxConnections}
 	server := &http.Server{
 		ConnState:         gate.count,
 		Handler:           handler,

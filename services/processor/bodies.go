@@ -31,6 +31,11 @@ func (t *task) unreserve() {
 // whether the call is idempotent.
 func (t *task) loadBody(ctx context.Context) (err error) {
 	call := &t.job.Call
+	// Only intake rejects a request that has had no attempt. The schema may have changed since.
+	heldBack := t.job.Attempts == 0 && t.job.Fault.Kind == lot.Rejected
+	if t.job.Flow && !heldBack {
+		return nil // it makes no call of its own
+	}
 	if t.job.BodySize > store.InlineBody {
 		t.reserve(ctx, t.job.BodySize)
 		defer t.unreserve()
@@ -39,8 +44,7 @@ func (t *task) loadBody(ctx context.Context) (err error) {
 	if call.Body, err = t.Store.Body(ctx, t.job.ID, &t.job.Payload, t.EncryptionKeys); err != nil {
 		return err
 	}
-	// Only intake rejects a request that has had no attempt. The schema may have changed since.
-	if t.job.Attempts == 0 && t.job.Fault.Kind == lot.Rejected {
+	if heldBack {
 		t.mismatch = t.destination.CheckBody(call.Method, call.Body)
 	}
 	t.idempotent = t.destination.Policy.Idempotent(call)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -193,6 +194,58 @@ func TestCorrectionsGoBackThroughTheBrowser(t *testing.T) {
 	b.press("Retry 1 request")
 	b.sees("1 request put back in line")
 	equal(t, "what arrived", f.down.Await(t, 1)[0].Body, `{"zip": "007", "country": "FR"}`)
+}
+
+func TestAnOperatorSeesAFlowThroughAndErasesIt(t *testing.T) {
+	t.Parallel()
+	hook := harness.StartDownstream(t, nil)
+	callbacks, _ := allowing(t, hook.URL)
+	lot := startLot(t, harness.Options{Env: []string{"PARKINGLOT_TRACE_URL=https://traces.example/{trace_id}"}})
+	f := setUpIn(t, lot, "", rejecting("/b", "/d")).setUpFlow(threeStages + callbacks + `schedule: {cron: "0 0 29 2 *"}`)
+	id := f.parkCall(client.Call{CallbackURL: hook.URL})
+	b := signInWith(t, lot, harness.AdminKey)
+	confirm := func(label, news string) {
+		b.press(label)
+		b.sees(news)
+	}
+
+	b.open("/destinations/" + f.name)
+	confirm("Run now", "has begun")
+	b.open("/requests/" + f.step(id, "b", api.Errored))
+	b.press("Give the answer")
+	b.fill("answer", "7")
+	confirm("Give the answer", "The step has its answer")
+	f.step(id, "d", api.Errored)
+
+	b.open("/requests/" + id)
+	b.until(`document.querySelector('a[href="https://traces.example/` + f.get(id).TraceID + `"]') !== null`)
+	b.press("Restart")
+	b.fill("stage", "3")
+	confirm("Restart", "The flow runs again")
+	f.steer("run")
+	f.awaitCallback(f.await(id, api.Processed).ID, delivered)
+	equal(t, "calls", fmt.Sprint(f.uris(), f.down.Bodies()[4:]), "/a /b /c /d /d[[7,1]]")
+
+	b.open("/requests/" + id)
+	b.press("Send again")
+	confirm("Send again", "The callback is sent again")
+	hook.Await(t, 2)
+	f.awaitCallback(id, delivered)
+	b.open("/requests/" + id)
+	b.press("Erase")
+	confirm("Erase", "The request is erased")
+	refused(t, second(f.api.Request(t.Context(), id)), 404, "no request")
+}
+
+func TestThePagesFollowTheColourScheme(t *testing.T) {
+	t.Parallel()
+	b := signInWith(t, shared, harness.AdminKey)
+	const red = `(colour => Number(colour.match(/\d+/)[0]))`
+	for scheme, comparison := range map[string]string{"dark": "> 150", "light": "< -150"} {
+		media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}
+		harness.Check(t, second(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media)))
+		b.until(red + `(getComputedStyle(document.body).color) - ` + red + `(getComputedStyle(document.body).backgroundColor) ` + comparison)
+	}
 }
 
 func TestEveryPageFitsAPhone(t *testing.T) {

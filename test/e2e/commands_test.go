@@ -52,6 +52,17 @@ func TestServicesRefuseASchemaThatTheyCannotUse(t *testing.T) {
 	lacks(t, run(t, 1, append(env, "PARKINGLOT_DATABASE_URL=postgres://a:hunter2@[/"), "parkinglot-persister"), "hunter2")
 }
 
+func TestMigrateCanWaitForItsDatabase(t *testing.T) {
+	t.Parallel()
+	proxy := harness.StartProxy(t, postgres.EmptyDatabase(t))
+	env := []string{"PARKINGLOT_DATABASE_URL=" + proxy.URL}
+	proxy.LoseStatement("SELECT")
+	run(t, 1, env, "parkinglot", "migrate")
+	proxy.LoseStatement("SELECT")
+	contains(t, run(t, 0, env, "parkinglot", "migrate", "--wait", "1m"), "up to date")
+	equal(t, "cuts", proxy.Cuts(), 2)
+}
+
 func TestTheProgramIsAServiceUnderThatName(t *testing.T) {
 	t.Parallel()
 	link := filepath.Join(t.TempDir(), "parkinglot-dispatcher")

@@ -6,7 +6,9 @@ import (
 	"net/http/cookiejar"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/oauth2-proxy/mockoidc"
@@ -96,15 +98,37 @@ func TestTheConsoleRefusesWhatAPersonHasNotSeen(t *testing.T) {
 	equal(t, "the body", f.raw("GET", "/v1"+page+"/body", "").body, "one\n2\nthree\r\nfour")
 	contains(t, admin.post(page+"/cancel", seen).body, "has changed since version")
 	equal(t, "history", f.story(request.ID), "parked attempt:ERRORED edit")
+}
 
-	settings := url.Values{"name": {f.name}, "settings": {"endpoints: [{url: 'http://127.0.0.1:9'}]\r\nrate: fast"}}
-	contains(t, admin.post("/settings/edit", settings).body, "already", "rate: fast")
+func TestOfSeveralPeopleWhoSaveTheSameSettingsOneWins(t *testing.T) {
+	t.Parallel()
+	f, admin := setUp(t, "", nil), visitor(t, shared, harness.AdminKey)
 	defined, err := f.api.Destination(t.Context(), f.name)
 	harness.Check(t, err)
-	settings.Set("revision", fmt.Sprint(defined.Revision))
-	contains(t, admin.post("/settings/edit", settings).body, "is not a rate", "rate: fast")
-	settings.Set("settings", "endpoints: [{url: 'http://127.0.0.1:9'}]\r\nrate: 7/m")
-	contains(t, admin.post("/settings/edit", settings).body, "are in force", "7/m")
+	save := func(revision int64, rate string) string {
+		settings := "endpoints: [{url: " + f.down.URL + "}]\r\nrate: " + rate
+		return admin.post("/settings/edit", url.Values{"name": {f.name}, "revision": {fmt.Sprint(revision)}, "settings": {settings}}).body
+	}
+	contains(t, save(0, "7/m"), "already", "rate: 7/m")
+	contains(t, save(defined.Revision, "fast"), "is not a rate", "rate: fast")
+	pages := make([]string, 8)
+	var people sync.WaitGroup
+	for i := range pages {
+		people.Go(func() { pages[i] = save(defined.Revision, fmt.Sprint(i+1, "/m")) })
+	}
+	people.Wait()
+	equal(t, "refusals", strings.Count(strings.Join(pages, ""), "open its settings again"), len(pages)-1)
+	won := slices.IndexFunc(pages, func(page string) bool { return !strings.Contains(page, "open its settings again") })
+	equal(t, "the rate", f.stats().Limits.Rate, fmt.Sprint(won+1, "/m"))
+}
+
+func TestAnInboxGroupIsWhatItsButtonsActOn(t *testing.T) {
+	t.Parallel()
+	f := setUp(t, `faults: [{message: '"no"', queue: business}]`, func(w http.ResponseWriter, call harness.Call) {
+		w.WriteHeader(map[bool]int{true: 404, false: 410}[call.Body == "0"])
+	})
+	f.parkMany(3)
+	equal(t, "groups", f.awaitCount(api.Errored, 3).Faults, []api.FaultGroup{{Kind: "rejected", Message: "no", Queue: "business", Count: 3}})
 }
 
 func TestTwoPeopleCorrectOneBodyAndNeitherLosesWork(t *testing.T) {

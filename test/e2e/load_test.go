@@ -67,13 +67,16 @@ func TestFailuresAreCorrectedInASpreadsheet(t *testing.T) {
 
 	// Saved with semicolons and capitals, with one row deleted.
 	rows[1][8], rows[2][8], rows[0][8] = "FR", "'01", "BODY.AT.COUNTRY"
+	for i := range rows {
+		rows[i] = append(rows[i], "remark")
+	}
 	var saved bytes.Buffer
 	writer := csv.NewWriter(&saved)
 	writer.Comma, writer.UseCRLF = ';', true
 	harness.Check(t, writer.WriteAll(slices.Delete(rows, 3, 4)))
 	corrected := tempFile(t, saved.String())
 	f.shell(2, "parkinglot load -d NAME "+corrected)
-	contains(t, f.shell(1, "parkinglot load 2>&1 "+corrected), "Retry 2 requests, 2 of them with a corrected body, and skip 1?")
+	contains(t, f.shell(1, "parkinglot load 2>&1 "+corrected), "Retry 2 requests, 2 of them with a corrected body, and skip 1?", "do not start with body.: remark")
 	contains(t, f.shell(3, "parkinglot load --yes "+corrected), "line 4: it may have been sent", "Retried 2 requests")
 	f.awaitCount(api.Processed, 3)
 	contains(t, f.shell(3, "parkinglot load --yes "+corrected), "line 2: the request has changed", "Retried 0 requests")

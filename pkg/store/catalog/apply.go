@@ -47,11 +47,16 @@ type Plan struct {
 	Remove string // a destination to delete
 	Prune  bool   // delete what the manifest does not have
 	DryRun bool
+	// Seen has the revisions that destinations must still have; zero for one that must not exist.
+	Seen map[string]int64
 }
 
 // Apply carries out the plan and returns what differed.
 func (c *Catalog) Apply(ctx context.Context, plan Plan) ([]Change, error) {
 	return c.edit(ctx, plan.Author, plan.DryRun, func(e *editor) error {
+		if err := e.checkSeen(plan.Seen); err != nil {
+			return err
+		}
 		changedPolicies, err := e.applyPolicies(plan)
 		if err != nil {
 			return err
@@ -132,6 +137,19 @@ func sortedUnion[A, B any](a map[string]A, b map[string]B) []string {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+func (e *editor) checkSeen(seen map[string]int64) error {
+	for name, revision := range seen {
+		switch {
+		case e.destinations[name].Revision == revision:
+		case revision == 0:
+			return lot.Errorf(lot.Conflict, "there is a destination %s already; choose another name", name)
+		default:
+			return lot.Errorf(lot.Conflict, "somebody has changed %s meanwhile; copy your text, and open its settings again", name)
+		}
+	}
+	return nil
 }
 
 func (e *editor) applyPolicies(plan Plan) (changed []string, err error) {

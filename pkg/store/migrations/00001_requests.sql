@@ -69,7 +69,8 @@ CREATE INDEX parking_lot_open_flows ON parking_lot (destination) WHERE flow AND 
 
 CREATE SEQUENCE parking_lot_position;
 
--- What the client sent. Only an edit of the body ever changes it.
+-- What the client sent. Only an edit of the body ever changes it. At its usual pace
+-- autovacuum would fall behind a purge, and truncating would lock intake out.
 CREATE TABLE parking_lot_payload (
     id           uuid PRIMARY KEY,
     body_version integer NOT NULL DEFAULT 1,
@@ -87,7 +88,7 @@ CREATE TABLE parking_lot_payload (
     callback_url text,
     plan         text,                       -- the definition that a flow was parked under
     body         bytea NOT NULL
-);
+) WITH (autovacuum_vacuum_cost_limit = 2000, vacuum_truncate = off);
 
 CREATE INDEX parking_lot_payload_reference ON parking_lot_payload (reference, (CASE WHEN reference IS NOT NULL THEN id END)) WHERE reference IS NOT NULL;
 CREATE INDEX parking_lot_payload_batch ON parking_lot_payload (batch, (CASE WHEN batch IS NOT NULL THEN id END)) WHERE batch IS NOT NULL;
@@ -117,7 +118,7 @@ CREATE TABLE parking_lot_attempt (
     headers       bytea NOT NULL,
     body          bytea NOT NULL,
     PRIMARY KEY (request_id, token, lapsed)
-);
+) WITH (autovacuum_vacuum_cost_limit = 2000, vacuum_truncate = off);
 
 -- What people did, and the rare things that no attempt explains.
 CREATE TABLE parking_lot_event (

@@ -11,7 +11,7 @@ type FaultGroup struct {
 	Destination  string
 	Queue        string // "" for those that are being retried
 	FaultKind    lot.FaultKind
-	FaultStatus  int
+	FaultStatus  int // zero unless they all have the same
 	FaultMessage string
 	Requests     int
 	MaybeSent    int
@@ -24,9 +24,10 @@ func (r *Reports) Faults(ctx context.Context, viewer lot.Principal, filter Filte
 	if viewer.Role == lot.Business {
 		db = db.Where("l.queue IN ?", viewer.Queues)
 	}
-	const group = "destination, queue, fault_kind, fault_status, fault_message"
+	const group = "destination, queue, fault_kind, fault_message" // what a filter can name
 	err = filter.narrow(db).
-		Select(group + ", count(*) AS requests, count(*) FILTER (WHERE maybe_sent) AS maybe_sent").
+		Select(group + `, count(*) AS requests, count(*) FILTER (WHERE maybe_sent) AS maybe_sent,
+			CASE min(fault_status) WHEN max(fault_status) THEN min(fault_status) ELSE 0 END AS fault_status`).
 		Group(group).Order("requests DESC, fault_message").Limit(limit).Scan(&groups).Error
 	return groups, err
 }

@@ -8,10 +8,10 @@ import (
 
 	"github.com/parkinglot-dev/parkinglot/pkg/api"
 	"github.com/parkinglot-dev/parkinglot/pkg/decode"
-	"github.com/parkinglot-dev/parkinglot/pkg/lot"
 	"github.com/parkinglot-dev/parkinglot/pkg/store"
 	"github.com/parkinglot-dev/parkinglot/pkg/store/reports"
 	"github.com/parkinglot-dev/parkinglot/services/persister/internal/console/view"
+	"github.com/parkinglot-dev/parkinglot/services/persister/internal/desk"
 )
 
 func (s *console) destinations(v *visit) error {
@@ -39,16 +39,9 @@ func (s *console) settings(v *visit) error {
 func (s *console) saveSettings(v *visit) error {
 	form := view.SettingsForm{Name: v.field("name"), Text: v.Request().PostForm.Get("settings")}
 	form.Revision, _ = strconv.ParseInt(v.field("revision"), 10, 64) // none is a new destination
-	current, err := s.desk.Destination(v.ctx, v.caller, form.Name)
-	switch {
-	case err != nil && lot.CodeOf(err) != lot.NotFound:
-	case current.Revision == form.Revision:
-		_, _, err = s.desk.PutDestination(v.ctx, v.caller, form.Name, []byte(form.Text), v.field("note"))
-	case form.Revision == 0:
-		err = lot.Errorf(lot.Conflict, "there is a destination %s already; choose another name", form.Name)
-	default:
-		err = lot.Errorf(lot.Conflict, "somebody has changed %s meanwhile; copy your text, and open its settings again", form.Name)
-	}
+	_, _, err := s.desk.PutDestination(v.ctx, v.caller, desk.Definition{
+		Name: form.Name, Document: []byte(form.Text), Note: v.field("note"), Replaces: &form.Revision,
+	})
 	if err != nil {
 		return v.showAgain(err, func(frame view.Frame) templ.Component { return view.Settings(frame, form) })
 	}

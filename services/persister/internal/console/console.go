@@ -31,16 +31,19 @@ func New(env *service.Env, office *desk.Desk, bodies web.Bodies) (http.Handler, 
 	e.Use(guard)
 	e.GET("/", func(c echo.Context) error { return c.Redirect(http.StatusFound, "/console") })
 	e.GET(view.AssetPath+":name", serveAsset)
-	e.GET("/console/sign-in", s.open(s.signInPage))
-	e.POST("/console/sign-in", s.open(s.signIn))
-	e.GET("/console/enter/:token", s.open(s.enter))
-	e.GET("/console/sso", s.open(s.beginSSO))
-	e.GET("/console/sso/callback", s.open(s.finishSSO))
-	e.POST("/console/sign-out", s.open(s.signOut))
+	e.GET("/console/sign-in", s.open(web.UsualTimeout, s.signInPage))
+	e.POST("/console/sign-in", s.open(web.UsualTimeout, s.signIn))
+	e.GET("/console/enter/:token", s.open(web.UsualTimeout, s.enter))
+	e.GET("/console/sso", s.open(web.UsualTimeout, s.beginSSO))
+	e.GET("/console/sso/callback", s.open(web.UsualTimeout, s.finishSSO))
+	e.POST("/console/sign-out", s.open(web.UsualTimeout, s.signOut))
 
 	// Every other route is added here, so none is open without a pass.
-	get := func(path string, show handler) { e.GET("/console"+path, s.signedIn(show)) }
-	post := func(path string, do handler) { e.POST("/console"+path, s.signedIn(s.withForm(maxForm, do))) }
+	get := func(path string, show handler) { e.GET("/console"+path, s.signedIn(web.UsualTimeout, show)) }
+	getSlowly := func(path string, show handler) { e.GET("/console"+path, s.signedIn(web.LongTimeout, show)) }
+	post := func(path string, do handler) {
+		e.POST("/console"+path, s.signedIn(web.LongTimeout, s.withForm(maxForm, do)))
+	}
 	get("", home)
 	get("/", home)
 	get("/overview", s.overview)
@@ -54,11 +57,11 @@ func New(env *service.Env, office *desk.Desk, bodies web.Bodies) (http.Handler, 
 	post("/requests/:id/edit", s.edit)
 	post("/requests/:id/:action", s.act)
 	get("/inbox", s.inbox)
-	get("/bulk/:action", s.countBulk)
+	getSlowly("/bulk/:action", s.countBulk)
 	post("/bulk/:action", s.bulk)
-	get("/failures.csv", s.exportFailures)
+	getSlowly("/failures.csv", s.exportFailures)
 	get("/corrections", corrections)
-	e.POST("/console/corrections", s.signedIn(s.withForm(desk.MaxCorrections+maxForm, s.correct)))
+	e.POST("/console/corrections", s.signedIn(web.LongTimeout, s.withForm(desk.MaxCorrections+maxForm, s.correct)))
 	get("/settings", s.destinations)
 	get("/settings/edit", s.settings)
 	post("/settings/edit", s.saveSettings)

@@ -45,13 +45,16 @@ func (s *console) edit(v *visit) error {
 	if err != nil {
 		return err
 	}
-	began, _ := strconv.ParseInt(v.field("body_version"), 10, 32) // none is the current one
-	shown, err := s.desk.Body(v.ctx, v.caller, target.ID, int(began))
-	if err != nil {
-		return err
+	shown := draft.Stored
+	if began, _ := strconv.ParseInt(v.field("body_version"), 10, 32); began != 0 && int(began) != draft.BodyVersion {
+		earlier, err := s.desk.Body(v.ctx, v.caller, target.ID, int(began))
+		if err != nil {
+			return err
+		}
+		shown = earlier.Body
 	}
 	page := func(frame view.Frame) templ.Component { return view.Editor(frame, draft) }
-	body, err := draft.Fill(v.Request().PostForm, shown.Body)
+	body, err := draft.Fill(v.Request().PostForm, shown)
 	step := v.field("step")
 	if step != "save" && step != "retry" {
 		return v.show(page(v.frame()))

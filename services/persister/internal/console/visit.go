@@ -38,20 +38,16 @@ const (
 	maxForm = 4 << 20
 )
 
-func (s *console) open(handle handler) echo.HandlerFunc {
+func (s *console) open(patience time.Duration, handle handler) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		patience := 15 * time.Minute // as the API gives bulk actions and files
-		if c.Request().Method == http.MethodGet && !strings.Contains(c.Path(), "bulk") && !strings.HasSuffix(c.Path(), ".csv") {
-			patience = 30 * time.Second
-		}
 		ctx, cancel := context.WithTimeout(c.Request().Context(), patience)
 		defer cancel()
 		return handle(&visit{Context: c, ctx: ctx, secure: c.Scheme() == "https" || strings.HasPrefix(s.env.PublicURL, "https:")})
 	}
 }
 
-func (s *console) signedIn(handle handler) echo.HandlerFunc {
-	return s.open(func(v *visit) (err error) {
+func (s *console) signedIn(patience time.Duration, handle handler) echo.HandlerFunc {
+	return s.open(patience, func(v *visit) (err error) {
 		v.caller, err = s.desk.Holder(v.ctx, v.cookie(passCookie))
 		if lot.CodeOf(err) == lot.Unauthenticated {
 			next := v.Request().URL.RequestURI()

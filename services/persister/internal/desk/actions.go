@@ -3,7 +3,7 @@ package desk
 import (
 	"context"
 	"errors"
-	"strings"
+	"reflect"
 	"time"
 
 	"github.com/parkinglot-dev/parkinglot/pkg/api"
@@ -85,12 +85,12 @@ func (d *Desk) Bulk(ctx context.Context, caller lot.Principal, action lot.Action
 	if err != nil {
 		return api.BulkResult{}, err
 	}
-	if input.Filter.Status = strings.Trim(input.Filter.Status, ", "); input.Filter == (api.Filter{}) {
-		return api.BulkResult{}, lot.Errorf(lot.Invalid, "filter: set at least one field, so that a slip cannot %s the whole lot", action)
-	}
 	filter, err := d.parseFilter(input.Filter)
 	if err != nil {
 		return api.BulkResult{}, err
+	}
+	if reflect.ValueOf(filter).IsZero() {
+		return api.BulkResult{}, lot.Errorf(lot.Invalid, "filter: set at least one field, so that a slip cannot %s the whole lot", action)
 	}
 	if caller.Role == lot.Business && len(filter.Statuses) == 0 {
 		filter.Statuses = []lot.Status{lot.Errored}

@@ -30,13 +30,13 @@ func (d *Desk) Case(ctx context.Context, caller lot.Principal, id lot.ID) (Case,
 	if err != nil {
 		return Case{}, err
 	}
-	works := caller.Role != lot.Client && caller.Works(request.Queue)
+	may := func(r right) bool { return caller.Is(r.roles...) && caller.Works(request.Queue) }
 	c := Case{Request: reports.Show(seen)}
-	c.CanEdit = works && request.Status.Waiting() && !lot.IsOutlet(request.Destination)
-	c.CanSupply = works && request.Status == lot.Errored && request.IsStep()
-	c.CanResend = caller.Role != lot.Business && c.Callback.ID != ""
-	c.CanRestart = works && caller.Role != lot.Business && len(c.Steps) > 0
-	c.CanErase = caller.Role != lot.Business && request.Status.Final() && !request.IsStep()
+	c.CanEdit = may(toEdit) && request.Status.Waiting() && !lot.IsOutlet(request.Destination)
+	c.CanSupply = may(toSupply) && request.Status == lot.Errored && request.IsStep()
+	c.CanResend = may(toResend) && c.Callback.ID != ""
+	c.CanRestart = may(toRestart) && len(c.Steps) > 0
+	c.CanErase = may(toErase) && request.Status.Final() && !request.IsStep()
 	for _, action := range lot.Actions {
 		if pointless := action == lot.LookUp && !request.MaybeSent; !pointless && caller.MayTake(action) && d.env.Lifecycle.Allows(lifecycle.Order{Action: action, By: caller}, request) {
 			c.Actions = append(c.Actions, action)

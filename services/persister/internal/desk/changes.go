@@ -32,7 +32,7 @@ func (d *Desk) change(ctx context.Context, caller lot.Principal, target Target, 
 
 // Supply gives a request its answer by hand.
 func (d *Desk) Supply(ctx context.Context, caller lot.Principal, target Target, contentType string, body []byte, note string) (api.Request, error) {
-	if err := errors.Join(require(caller, "supply answers", lot.Business, lot.Operator), lot.CheckText("Content-Type", contentType, 255)); err != nil {
+	if err := errors.Join(toSupply.check(caller), lot.CheckText("Content-Type", contentType, 255)); err != nil {
 		return api.Request{}, err
 	}
 	return d.change(ctx, caller, target, note, func(order lifecycle.Order, request lot.Request, seen store.View) error {
@@ -47,7 +47,7 @@ func (d *Desk) encrypts(seen store.View) bool {
 
 // Resend sends a request's latest callback again.
 func (d *Desk) Resend(ctx context.Context, caller lot.Principal, target Target, input api.NoteInput) (api.Request, error) {
-	if err := require(caller, "resend callbacks", lot.Client, lot.Operator); err != nil {
+	if err := toResend.check(caller); err != nil {
 		return api.Request{}, err
 	}
 	return d.change(ctx, caller, target, input.Note, func(order lifecycle.Order, request lot.Request, seen store.View) error {
@@ -61,7 +61,7 @@ func (d *Desk) Resend(ctx context.Context, caller lot.Principal, target Target, 
 
 // Restart runs a flow again from a stage.
 func (d *Desk) Restart(ctx context.Context, caller lot.Principal, target Target, input api.RestartInput) (api.Request, error) {
-	if err := require(caller, "restart flows", lot.Operator); err != nil {
+	if err := toRestart.check(caller); err != nil {
 		return api.Request{}, err
 	}
 	if input.Stage < 1 {
@@ -77,7 +77,7 @@ func (d *Desk) Restart(ctx context.Context, caller lot.Principal, target Target,
 
 // Erase deletes a final request with all that belongs to it.
 func (d *Desk) Erase(ctx context.Context, caller lot.Principal, target Target, note string) error {
-	if err := errors.Join(require(caller, "erase requests", lot.Client, lot.Operator), checkNote(note)); err != nil {
+	if err := errors.Join(toErase.check(caller), checkNote(note)); err != nil {
 		return err
 	}
 	request, _, err := d.current(ctx, caller, target)

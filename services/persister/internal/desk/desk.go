@@ -56,13 +56,6 @@ func (d *Desk) keyHolder(ctx context.Context, hash [32]byte) (lot.Principal, err
 	return lot.Principal{}, errUnknownKey
 }
 
-func require(caller lot.Principal, what string, roles ...lot.Role) error {
-	if caller.Is(roles...) {
-		return nil
-	}
-	return lot.Errorf(lot.Forbidden, "a key of role %s cannot %s; use one of role %v", caller.Role, what, append(roles, lot.Admin))
-}
-
 func checkNote(note string) error {
 	// A note may have several lines.
 	return lot.CheckText("the note", lineBreaks.Replace(note), 2000)

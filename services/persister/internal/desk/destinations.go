@@ -68,22 +68,31 @@ func showDestination(d *destination.Destination) api.Destination {
 	return api.Destination{Name: d.Name, Revision: d.Revision, Settings: settings}
 }
 
-// PutDestination creates or replaces a destination from a JSON or YAML document.
-func (d *Desk) PutDestination(ctx context.Context, caller lot.Principal, name string, document []byte, note string) (shown api.Destination, created bool, err error) {
+// Definition is a destination as a JSON or YAML document.
+type Definition struct {
+	Name, Note string
+	Document   []byte
+	Replaces   *int64 // if set, the only revision that it may replace; zero for none
+}
+
+// PutDestination creates or replaces a destination.
+func (d *Desk) PutDestination(ctx context.Context, caller lot.Principal, given Definition) (shown api.Destination, created bool, err error) {
 	plan := catalog.Plan{}
-	if plan.Author, err = author(caller, note); err != nil {
+	if plan.Author, err = author(caller, given.Note); err != nil {
 		return shown, false, err
 	}
-	settings, err := decode.Strict[destination.Settings](document)
+	settings, err := decode.Strict[destination.Settings](given.Document)
 	if err != nil {
 		return shown, false, err
 	}
-	plan.Destinations = map[string]destination.Settings{name: settings}
+	if plan.Destinations = map[string]destination.Settings{given.Name: settings}; given.Replaces != nil {
+		plan.Seen = map[string]int64{given.Name: *given.Replaces}
+	}
 	changes, err := d.apply(ctx, plan)
 	if err != nil {
 		return shown, false, err
 	}
-	shown, err = d.Destination(ctx, caller, name)
+	shown, err = d.Destination(ctx, caller, given.Name)
 	return shown, len(changes) > 0 && changes[0].Before == nil, err
 }
 

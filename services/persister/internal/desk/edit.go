@@ -11,7 +11,7 @@ import (
 
 // Edit replaces the body of a waiting request. With retry it is also retried, in the same commit.
 func (d *Desk) Edit(ctx context.Context, caller lot.Principal, target Target, body []byte, retry bool, note string) (api.Request, error) {
-	if err := require(caller, "edit requests", lot.Business, lot.Operator); err != nil {
+	if err := toEdit.check(caller); err != nil {
 		return api.Request{}, err
 	}
 	return d.change(ctx, caller, target, note, func(order lifecycle.Order, request lot.Request, seen store.View) error {

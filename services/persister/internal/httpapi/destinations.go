@@ -32,7 +32,7 @@ func (s *server) putDestination(c call) error {
 	if err := errors.Join(queryErr, readErr); err != nil {
 		return err
 	}
-	saved, created, err := s.desk.PutDestination(c.ctx, c.caller, c.Param("name"), document, q.Get("note"))
+	saved, created, err := s.desk.PutDestination(c.ctx, c.caller, desk.Definition{Name: c.Param("name"), Document: document, Note: q.Get("note")})
 	if err == nil && created {
 		return c.JSON(http.StatusCreated, saved)
 	}

@@ -39,7 +39,7 @@ func New(env *service.Env, door *intake.Intake, office *desk.Desk, bodies web.Bo
 	route := func(method, path string, timeout time.Duration, handle handler) {
 		e.Add(method, path, s.authenticated(timeout, handle))
 	}
-	const usual, long = 30 * time.Second, 15 * time.Minute
+	const usual, long = web.UsualTimeout, web.LongTimeout
 	for _, method := range parkedMethods {
 		route(method, parkPrefix+"*", 0, s.park)
 	}

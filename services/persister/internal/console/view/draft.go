@@ -23,7 +23,7 @@ const MaxText = 1 << 20
 type Draft struct {
 	desk.Case
 	Answer         Preview
-	stored, edited []byte
+	Stored, edited []byte
 	form           *fields.Form // nil unless the body is a JSON object
 	inputs         []input      // nil while it is edited as text
 	text, note     string
@@ -58,7 +58,7 @@ func NewDraft(request desk.Case, stored []byte, hints map[string]fields.Hint, as
 	if len(stored) > MaxText || !isText(stored) {
 		return nil, lot.Errorf(lot.Unprocessable, "only text of up to 1 MiB can be corrected here; use `parkinglot edit %s`", request.ID)
 	}
-	d := &Draft{Case: request, stored: stored, edited: stored, form: fields.Parse(stored), text: string(stored)}
+	d := &Draft{Case: request, Stored: stored, edited: stored, form: fields.Parse(stored), text: string(stored)}
 	if d.form == nil || asText {
 		return d, nil
 	}
@@ -99,7 +99,7 @@ func (d *Draft) Fill(sent url.Values, shown []byte) (body []byte, err error) {
 // Browsers send every line break as CRLF.
 func (d *Draft) fillText(text string) []byte {
 	d.text = text
-	return []byte(fields.KeepLineBreaks(string(d.stored), text))
+	return []byte(fields.KeepLineBreaks(string(d.Stored), text))
 }
 
 func (d *Draft) fillForm(sent url.Values) ([]byte, error) {
@@ -114,13 +114,13 @@ func (d *Draft) fillForm(sent url.Values) ([]byte, error) {
 }
 
 // Changed reports whether the body differs from the stored one.
-func (d *Draft) Changed() bool { return !bytes.Equal(d.stored, d.edited) }
+func (d *Draft) Changed() bool { return !bytes.Equal(d.Stored, d.edited) }
 
 func (d *Draft) difference() (lines []udiff.Line) {
-	before, after := string(d.stored), string(d.edited)
-	if json.Valid(d.stored) && json.Valid(d.edited) {
+	before, after := string(d.Stored), string(d.edited)
+	if json.Valid(d.Stored) && json.Valid(d.edited) {
 		// A change of white space alone would not show once both are laid out.
-		if stored, edited := indented(d.stored), indented(d.edited); stored != edited {
+		if stored, edited := indented(d.Stored), indented(d.edited); stored != edited {
 			before, after = stored, edited
 		}
 	}
