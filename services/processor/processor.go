@@ -111,6 +111,7 @@ func (p *processor) pull(ctx, lasting context.Context) {
 
 // start marks the tickets' rows as this processor's and sets a task going for each.
 func (p *processor) start(ctx context.Context, dispatch *wire.Dispatch, tickets []*wire.Ticket) {
+	takenOn := time.Now()
 	jobs, d := p.hold(ctx, dispatch, tickets)
 	p.slots.release(dispatch.GetDestination(), len(tickets)-len(jobs))
 
@@ -118,7 +119,7 @@ func (p *processor) start(ctx context.Context, dispatch *wire.Dispatch, tickets 
 	for _, ticket := range tickets {
 		if job := jobs[wire.ID(ticket.GetId())]; job != nil {
 			p.leases.hold(job)
-			waiting <- &task{processor: p, destination: d, dispatch: dispatch, ticket: ticket, job: job}
+			waiting <- &task{processor: p, destination: d, dispatch: dispatch, ticket: ticket, job: job, takenOn: takenOn}
 		}
 	}
 	close(waiting)

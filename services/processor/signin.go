@@ -20,7 +20,7 @@ func (t *task) signIn(e *exchange) bool {
 		t.proof.Header = http.Header{}
 		err = t.sign(t.proof.Header)
 	} else {
-		t.proof, err = t.keyring.Prove(t.draining, t.destination)
+		t.proof, err = t.keyring.Prove(t.draining, t.destination, t.takenOn)
 	}
 	if err == nil || errors.Is(err, credentials.ErrYield) {
 		return err == nil

@@ -25,6 +25,7 @@ type task struct {
 	dispatch    *wire.Dispatch
 	ticket      *wire.Ticket
 	job         *store.Job
+	takenOn     time.Time
 
 	span       telemetry.Span
 	body       downstream.Body // the request's

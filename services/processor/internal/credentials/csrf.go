@@ -27,7 +27,7 @@ func (p *Proof) Join(ctx context.Context, endpoint string, target *url.URL) (fet
 		return false, nil
 	}
 	p.sessions = p.identity.sessions[endpoint]
-	if p.session, p.fetching, err = p.sessions.get(ctx, func(*session) bool { return true }); p.session == nil {
+	if p.session, p.fetching, err = p.sessions.get(ctx, p.takenOn, func(*session) bool { return true }); p.session == nil {
 		p.Header.Set(csrfHeader, "Fetch")
 		return err == nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/parkinglot-dev/parkinglot/pkg/destination"
 )
@@ -56,7 +57,7 @@ type trust struct {
 }
 
 // tlsConfig returns the same pointer until a secret changes, so that connections are reused.
-func (i *identity) tlsConfig(ctx context.Context) (*tls.Config, error) {
+func (i *identity) tlsConfig(ctx context.Context, takenOn time.Time) (*tls.Config, error) {
 	settings := i.destination.Settings.TLS
 	if settings == nil {
 		return nil, nil
@@ -69,7 +70,7 @@ func (i *identity) tlsConfig(ctx context.Context) (*tls.Config, error) {
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err
 	}
-	known, put, err := i.trust.get(ctx, func(t *trust) bool { return t.ca == wanted.ca && t.cert == wanted.cert && t.key == wanted.key })
+	known, put, err := i.trust.get(ctx, takenOn, func(t *trust) bool { return t.ca == wanted.ca && t.cert == wanted.cert && t.key == wanted.key })
 	if put != nil {
 		if err = wanted.build(*settings); err == nil {
 			known = &wanted

@@ -36,7 +36,7 @@ func (p *Proof) presentToken(ctx context.Context, settings *destination.OAuth2) 
 	if err != nil {
 		return err
 	}
-	current, put, err := p.identity.token.get(ctx, func(t *token) bool {
+	current, put, err := p.identity.token.get(ctx, p.takenOn, func(t *token) bool {
 		return t.secret == secret && (t.renewAt.IsZero() || time.Now().Before(t.renewAt))
 	})
 	if put != nil {

@@ -23,6 +23,7 @@ type Proof struct {
 	Header http.Header
 	TLS    *tls.Config
 
+	takenOn  time.Time
 	identity *identity
 	fixed    *string
 	scouting func(*string) // set if this call finds out whether fixed is taken
@@ -32,15 +33,15 @@ type Proof struct {
 	fetching func(*session) // set if this call fetches the session
 }
 
-// Prove returns the proof for a call to the destination. The caller must Release it,
-// whatever the error.
-func (k *Keyring) Prove(ctx context.Context, d *destination.Destination) (p Proof, err error) {
+// Prove returns the proof for a call to the destination that the processor took on at the
+// given time. The caller must Release it, whatever the error.
+func (k *Keyring) Prove(ctx context.Context, d *destination.Destination, takenOn time.Time) (p Proof, err error) {
 	s := &d.Settings
 	if s.Auth == nil && s.TLS == nil && s.CSRF == nil {
 		return p, nil
 	}
-	p.identity, p.Header = k.identityOf(d), http.Header{}
-	if p.TLS, err = p.identity.tlsConfig(ctx); err != nil {
+	p.identity, p.Header, p.takenOn = k.identityOf(d), http.Header{}, takenOn
+	if p.TLS, err = p.identity.tlsConfig(ctx, takenOn); err != nil {
 		return p, err
 	}
 	switch auth := s.Auth; {
@@ -70,7 +71,7 @@ func (p *Proof) presentFixed(ctx context.Context, header string, secret destinat
 		return err
 	}
 	p.Header.Set(header, spell(value))
-	if p.fixed, p.scouting, err = p.identity.accepted.get(ctx, func(accepted *string) bool { return *accepted == value }); p.scouting != nil {
+	if p.fixed, p.scouting, err = p.identity.accepted.get(ctx, p.takenOn, func(accepted *string) bool { return *accepted == value }); p.scouting != nil {
 		p.fixed = &value
 		accept := p.scouting
 		time.AfterFunc(scoutPatience, func() { accept(&value) })
