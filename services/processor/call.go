@@ -125,12 +125,17 @@ func (t *task) jobURL() *url.URL {
 	return policy.JobURL(first, t.job.Accepted.Header)
 }
 
+// noteReady reports how long after its claim the call first had only to wait for its turn.
+func (t *task) noteReady() {
+	if len(t.report.GetUnreachable()) == 0 && t.report.GetReadyAfter() == 0 {
+		t.report.ReadyAfter = wire.Micros(t.Store.Now()) - t.dispatch.GetClaimedAt()
+	}
+}
+
 // awaitSlot waits for the ticket's moment, works out until when the call may be
 // written, and reports whether it still may.
 func (t *task) awaitSlot() bool {
-	if len(t.report.GetUnreachable()) == 0 && t.ticket.GetStandby() == 0 {
-		t.report.ReadyAfter = wire.Micros(t.Store.Now()) - t.dispatch.GetClaimedAt()
-	}
+	t.noteReady()
 	if !batch.Sleep(t.draining, t.Store.Until(wire.Time(t.ticket.GetSendAt()))) {
 		return false
 	}

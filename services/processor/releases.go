@@ -18,14 +18,15 @@ type releases struct {
 }
 
 type release struct {
-	upTo   uint32
-	raised chan struct{}
+	upTo      uint32
+	withdrawn bool
+	changed   chan struct{}
 }
 
 // of must be called with the lock held.
 func (r *releases) of(dispatch int64) *release {
 	if r.byDispatch[dispatch] == nil {
-		r.byDispatch[dispatch] = &release{raised: make(chan struct{})}
+		r.byDispatch[dispatch] = &release{changed: make(chan struct{})}
 		time.AfterFunc(releaseMemory, func() {
 			r.mu.Lock()
 			defer r.mu.Unlock()
@@ -39,8 +40,8 @@ func (r *releases) hear(_ string, message *wire.Released) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	known := r.of(message.GetDispatch())
-	close(known.raised)
-	*known = release{upTo: max(known.upTo, message.GetUpTo()), raised: make(chan struct{})}
+	close(known.changed)
+	*known = release{upTo: max(known.upTo, message.GetUpTo()), withdrawn: message.GetWithdrawn(), changed: make(chan struct{})}
 }
 
 // await reports whether the standby is released before ctx ends.
@@ -49,11 +50,11 @@ func (r *releases) await(ctx context.Context, dispatch int64, standby uint32) bo
 		r.mu.Lock()
 		known := *r.of(dispatch)
 		r.mu.Unlock()
-		if known.upTo >= standby {
-			return true
+		if known.upTo >= standby || known.withdrawn {
+			return known.upTo >= standby
 		}
 		select {
-		case <-known.raised:
+		case <-known.changed:
 		case <-ctx.Done():
 			return false
 		}
@@ -65,6 +66,7 @@ func (t *task) awaitRelease() bool {
 	if t.ticket.GetStandby() == 0 {
 		return true
 	}
+	t.noteReady()
 	ctx, cancel := context.WithTimeout(t.draining, t.Store.Until(wire.Time(t.dispatch.GetReleaseBy())))
 	defer cancel()
 	return t.releases.await(ctx, t.dispatch.GetDispatch(), t.ticket.GetStandby())

@@ -286,9 +286,11 @@ func (x *Ticket) GetStandby() uint32 {
 
 // Released, on parkinglot.released.<destination>, gives freed slots to tickets on standby.
 type Released struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Dispatch      int64                  `protobuf:"varint,1,opt,name=dispatch,proto3" json:"dispatch,omitempty"`
-	UpTo          uint32                 `protobuf:"varint,2,opt,name=up_to,json=upTo,proto3" json:"up_to,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Dispatch int64                  `protobuf:"varint,1,opt,name=dispatch,proto3" json:"dispatch,omitempty"`
+	UpTo     uint32                 `protobuf:"varint,2,opt,name=up_to,json=upTo,proto3" json:"up_to,omitempty"`
+	// The rest will get no slot, and are to be handed back now.
+	Withdrawn     bool `protobuf:"varint,3,opt,name=withdrawn,proto3" json:"withdrawn,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -335,6 +337,13 @@ func (x *Released) GetUpTo() uint32 {
 		return x.UpTo
 	}
 	return 0
+}
+
+func (x *Released) GetWithdrawn() bool {
+	if x != nil {
+		return x.Withdrawn
+	}
+	return false
 }
 
 // Settled, on parkinglot.settled.<destination>, follows a commit.
@@ -552,10 +561,11 @@ const file_parkinglot_v1_bus_proto_rawDesc = "" +
 	"\asend_by\x18\x03 \x01(\x03R\x06sendBy\x12\x1a\n" +
 	"\bendpoint\x18\x04 \x01(\rR\bendpoint\x12 \n" +
 	"\vtraceparent\x18\x05 \x01(\tR\vtraceparent\x12\x18\n" +
-	"\astandby\x18\x06 \x01(\rR\astandby\";\n" +
+	"\astandby\x18\x06 \x01(\rR\astandby\"Y\n" +
 	"\bReleased\x12\x1a\n" +
 	"\bdispatch\x18\x01 \x01(\x03R\bdispatch\x12\x13\n" +
-	"\x05up_to\x18\x02 \x01(\rR\x04upTo\"t\n" +
+	"\x05up_to\x18\x02 \x01(\rR\x04upTo\x12\x1c\n" +
+	"\twithdrawn\x18\x03 \x01(\bR\twithdrawn\"t\n" +
 	"\aSettled\x12/\n" +
 	"\areports\x18\x01 \x03(\v2\x15.parkinglot.v1.ReportR\areports\x12\x15\n" +
 	"\x06due_at\x18\x02 \x01(\x03R\x05dueAt\x12!\n" +

@@ -40,7 +40,7 @@ func (l *Lane) land(reports []*wire.Report) {
 		}
 		if l.gate.Observe(seen, now) {
 			l.saveWithin(0)
-			l.forgetStandbys()
+			l.withdrawStandbys()
 			l.Log.Info("a breaker opened or closed", "destination", l.name, "holds", l.gate.Holds(now))
 		}
 		if ready := time.Duration(report.GetReadyAfter()) * time.Microsecond; ready > 0 && (quickest == 0 || ready < quickest) {

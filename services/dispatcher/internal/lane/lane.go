@@ -213,7 +213,7 @@ func (l *Lane) load(ctx context.Context) error {
 	l.gate.Limits, l.gate.Controls = l.destination.Limits, state.Controls
 	l.revision, l.catalogVersion = state.Revision, l.Catalog.Version()
 	l.stale, l.needsReview, l.floorUntil = false, true, time.Time{}
-	l.forgetStandbys()
+	l.withdrawStandbys()
 	return nil
 }
 

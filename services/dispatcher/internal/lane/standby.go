@@ -10,7 +10,7 @@ import (
 
 // A claim and a start take milliseconds, in which a freed slot would be idle. So a few
 // requests are dispatched ahead, and wait in a processor until the lane releases them.
-// A standby that the lane forgets counts as a call until it is handed back, which is
+// One that is withdrawn or late counts as a call until it is handed back, which is
 // also how a dispatcher that takes over sees it.
 type standby struct {
 	id        lot.ID
@@ -43,8 +43,13 @@ func (l *Lane) wantedStandbys(now time.Time) int {
 	return wanted - len(l.standbys)
 }
 
-// forgetStandbys is for when the limits or endpoints that they were planned under have changed.
-func (l *Lane) forgetStandbys() { l.standbys, l.streak = nil, 0 }
+// withdrawStandbys is for when the limits or endpoints that they were planned under have changed.
+func (l *Lane) withdrawStandbys() {
+	for _, s := range slices.CompactFunc(l.standbys, func(a, b standby) bool { return a.dispatch == b.dispatch }) {
+		l.Bus.Released(l.name, &wire.Released{Dispatch: s.dispatch, Withdrawn: true})
+	}
+	l.standbys, l.streak = nil, 0
+}
 
 // release gives the free slots to the standbys that have waited longest.
 func (l *Lane) release(now time.Time) {

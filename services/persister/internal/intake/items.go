@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/parkinglot-dev/parkinglot/pkg/api"
 	"github.com/parkinglot-dev/parkinglot/pkg/decode"
@@ -60,8 +61,12 @@ func ReadItems(document []byte) (items []Item, err error) {
 	return items, nil
 }
 
-// A body is passed on as it is, whatever it repeats. Bad UTF-8 fails its item and not the whole array.
-var itemOptions = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), json.RejectUnknownMembers(true))
+var itemOptions = json.JoinOptions(
+	json.RejectUnknownMembers(true),
+	jsontext.AllowDuplicateNames(true),      // a body is passed on as it is
+	jsontext.AllowInvalidUTF8(true),         // it fails its item, not the whole array
+	jsonv1.ParseBytesWithLooseRFC4648(true), // many tools wrap base64 in lines
+)
 
 func readArray(document []byte) ([]Item, error) {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(document), itemOptions)

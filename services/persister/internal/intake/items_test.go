@@ -16,6 +16,7 @@ func TestAnItemKeepsItsBodyOrSaysWhatIsWrong(t *testing.T) {
 		{item: `{"body": "a\nb"}`, body: "a\nb"},
 		{item: `{"body_base64": ""}`},
 		{item: `{"body_base64": "AP8="}`, body: "\x00\xff"},
+		{item: `{"body_base64": "YWJj\r\nZA==\n"}`, body: "abcd"},
 		{item: `{"body_base64": "AP8"}`, mistake: "not standard base64"},
 		{item: "{\"body\": \"\xff\"}", mistake: "not valid UTF-8"},
 		{item: `{"Body": 1}`, mistake: `unknown field "Body"`},
