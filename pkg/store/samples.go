@@ -15,13 +15,13 @@ const (
 
 const addSamples = `
 WITH old AS (
-    DELETE FROM parking_lot_sample WHERE ctid = ANY (ARRAY(SELECT ctid FROM parking_lot_sample WHERE at < $4 FOR UPDATE SKIP LOCKED))
+	DELETE FROM parking_lot_sample WHERE ctid = ANY (ARRAY(SELECT ctid FROM parking_lot_sample WHERE at < $4 FOR UPDATE SKIP LOCKED))
 )
 INSERT INTO parking_lot_sample AS sample
 SELECT $1, destination, sum(calls), sum(backlog) FROM (
-    SELECT *, 0 AS backlog FROM unnest($2::text[], $3::bigint[]) AS counted (destination, calls)
-    UNION ALL
-    SELECT destination, 0, requests FROM parking_lot_tally WHERE status IN ('NEW', 'ERROR_RETRY', 'PROCESSING')
+	SELECT *, 0 AS backlog FROM unnest($2::text[], $3::bigint[]) AS counted (destination, calls)
+	UNION ALL
+	SELECT destination, 0, requests FROM parking_lot_tally WHERE status IN ('NEW', 'ERROR_RETRY', 'PROCESSING')
 ) part GROUP BY destination HAVING sum(calls) <> 0 OR sum(backlog) > 0 ORDER BY destination
 ON CONFLICT (at, destination) DO UPDATE SET calls = sample.calls + excluded.calls`
 

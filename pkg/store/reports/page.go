@@ -35,8 +35,8 @@ func read[Row any](ctx context.Context, r *Reports, p page, columns string) (row
 		}
 		return tx.Raw(`
 			SELECT `+columns+` FROM (?) found,
-			    LATERAL (SELECT * FROM parking_lot WHERE id = found.id OFFSET 0) l,
-			    LATERAL (SELECT * FROM parking_lot_payload WHERE id = found.id OFFSET 0) p
+				LATERAL (SELECT * FROM parking_lot WHERE id = found.id OFFSET 0) l,
+				LATERAL (SELECT * FROM parking_lot_payload WHERE id = found.id OFFSET 0) p
 			ORDER BY `+p.order("l.id"), ids).Scan(&rows).Error
 	})
 	return rows, err

@@ -86,7 +86,6 @@ type Failure struct {
 
 // Failures is Matches with the bodies of up to maxBody bytes.
 func (r *Reports) Failures(ctx context.Context, viewer lot.Principal, filter Filter, after lot.ID, limit, maxBody int) ([]Failure, error) {
-
 	return read[Failure](ctx, r, page{viewer: viewer, filter: filter, from: after, limit: limit}, failureColumns(maxBody))
 }
 
