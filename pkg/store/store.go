@@ -49,7 +49,7 @@ func Open(ctx context.Context, url, application string) (*Store, error) {
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = 3 * time.Second
 	}
-	config.PingTimeout = time.Second
+	config.PingTimeout, config.ConnConfig.Tracer = time.Second, timekeeper{}
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		presizeBodies(conn.TypeMap())
 		ctx, cancel := context.WithTimeout(ctx, config.ConnConfig.ConnectTimeout)
@@ -113,9 +113,6 @@ func (s *Store) AlongIndexes(ctx context.Context, read func(*gorm.DB) error) err
 		return read(tx)
 	})
 }
-
-// A connection that goes silent must not hold its caller for ever.
-const statementTimeout = 20 * time.Second
 
 // send runs the statements that queue adds, in one round trip and one transaction.
 func (s Session) send(ctx context.Context, queue func(*pgx.Batch)) error {
