@@ -111,6 +111,9 @@ func TestOfSeveralPeopleWhoSaveTheSameSettingsOneWins(t *testing.T) {
 	}
 	contains(t, save(0, "7/m"), "already", "rate: 7/m")
 	contains(t, save(defined.Revision, "fast"), "is not a rate", "rate: fast")
+	contains(t, save(defined.Revision, "9/m"), "are in force", "9/m")
+	defined, err = f.api.Destination(t.Context(), f.name)
+	harness.Check(t, err)
 	pages := make([]string, 8)
 	var people sync.WaitGroup
 	for i := range pages {
