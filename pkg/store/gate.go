@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -31,20 +32,13 @@ SELECT destination, revision, term, paused, held_until, hold_reason, resumed_at,
 FROM parking_lot_gate`
 
 func intoGates(gates map[string]GateState) func(pgx.Rows) error {
-	return func(rows pgx.Rows) error {
-		var destination string
-		var state GateState
-		c := &state.Controls
-		_, err := pgx.ForEachRow(rows, []any{
-			&destination, &state.Revision, &state.Term, &c.Paused, (*timeTarget)(&c.HeldUntil), (*string)(&c.HoldReason),
-			(*timeTarget)(&c.ResumedAt), (*timeTarget)(&c.RunAt), &c.Throttle, &state.Ledger,
-			(*timeTarget)(&state.ResubmittedAt), &state.CatalogVersion,
-		}, func() error {
-			gates[destination], state = state, GateState{}
-			return nil
-		})
-		return err
-	}
+	var destination string
+	var state GateState
+	c := &state.Controls
+	return each(func() { gates[destination], state = state, GateState{} },
+		&destination, &state.Revision, &state.Term, &c.Paused, (*timeTarget)(&c.HeldUntil), (*string)(&c.HoldReason),
+		(*timeTarget)(&c.ResumedAt), (*timeTarget)(&c.RunAt), &c.Throttle, &state.Ledger,
+		(*timeTarget)(&state.ResubmittedAt), &state.CatalogVersion)
 }
 
 // Gates reads every destination's gate.
@@ -54,39 +48,74 @@ func (s Session) Gates(ctx context.Context) (map[string]GateState, error) {
 }
 
 // gateIsShut is true while requests that are already dispatched must not start.
-func gateIsShut(destination string) string {
-	return `((SELECT paused OR held_until > now() FROM parking_lot_gate WHERE destination = ` + destination + `) IS TRUE)`
-}
+const gateIsShut = `(paused OR held_until > now())`
 
-const takeGate = `
+const (
+	takeGate = `
 INSERT INTO parking_lot_gate AS gate (destination) VALUES ($1)
 ON CONFLICT (destination) DO UPDATE SET term = gate.term + 1, revision = gate.revision + 1`
+	awaitGate = `SELECT FROM parking_lot_gate WHERE destination = $1 FOR NO KEY UPDATE`
+)
 
 // Gate reads a destination's gate.
 func (s Session) Gate(ctx context.Context, destination string) (GateState, error) {
-	return s.gate(ctx, destination, false)
+	return s.gate(ctx, destination, "")
+}
+
+// AwaitGate reads the gate once any change that is under way has ended.
+func (s Session) AwaitGate(ctx context.Context, destination string) (GateState, error) {
+	return s.gate(ctx, destination, awaitGate)
 }
 
 // TakeGate begins a new term and reads the gate. No claim of an earlier term can
 // commit after that.
 func (s Session) TakeGate(ctx context.Context, destination string) (GateState, error) {
-	return s.gate(ctx, destination, true)
+	return s.gate(ctx, destination, takeGate)
 }
 
-func (s Session) gate(ctx context.Context, destination string, take bool) (GateState, error) {
+func (s Session) gate(ctx context.Context, destination, first string) (GateState, error) {
 	gates := map[string]GateState{}
 	err := s.send(ctx, func(batch *pgx.Batch) {
-		if take {
-			batch.Queue(takeGate, destination)
+		if first != "" {
+			batch.Queue(first, destination)
 		}
 		batch.Queue(selectGates+` WHERE destination = $1`, destination).Query(intoGates(gates))
 	})
 	return gates[destination], err
 }
 
-// SaveLedger stores the ledger, unless the term is over.
-func (s Session) SaveLedger(ctx context.Context, destination string, term int64, ledger pace.Ledger) error {
-	return s.exec(ctx, `UPDATE parking_lot_gate SET ledger = $3 WHERE destination = $1 AND term = $2`, destination, term, ledger)
+// Books are a destination's ledger, as the dispatcher of a term has it.
+type Books struct {
+	Destination string
+	Term        int64
+	Ledger      pace.Ledger
+}
+
+var saveLedgers = newOverRows(`
+UPDATE parking_lot_gate gate SET ledger = b.ledger::jsonb
+FROM {rows} b, LATERAL (SELECT ctid FROM parking_lot_gate WHERE destination = b.destination AND term = b.term FOR NO KEY UPDATE SKIP LOCKED) free
+WHERE gate.ctid = free.ctid RETURNING gate.destination`,
+	textField("destination", func(b *Books) string { return b.Destination }),
+	numberField("term", func(b *Books) int64 { return b.Term }),
+	textField("ledger", func(b *Books) string { return encodeLedger(&b.Ledger) }))
+
+// SaveLedgers returns the destinations whose ledgers it stored. It leaves out those whose
+// term is over, or whose gate is being changed.
+func (s Session) SaveLedgers(ctx context.Context, books []*Books) (saved []string, err error) {
+	err = s.send(ctx, func(batch *pgx.Batch) { saveLedgers.queue(batch, books).Query(into(&saved, pgx.RowTo[string])) })
+	return saved, err
+}
+
+// One that cannot be encoded is refused by the database.
+func encodeLedger(ledger *pace.Ledger) string {
+	if ledger == nil {
+		return ""
+	}
+	encoded, err := json.Marshal(ledger)
+	if err != nil {
+		return err.Error()
+	}
+	return string(encoded)
 }
 
 // MarkResubmitted records that the scheduled resubmission of that time is done.

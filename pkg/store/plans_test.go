@@ -10,6 +10,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/parkinglot-dev/parkinglot/pkg/lot"
+	"github.com/parkinglot-dev/parkinglot/pkg/pace"
 	"github.com/parkinglot-dev/parkinglot/pkg/store"
 	"github.com/parkinglot-dev/parkinglot/test/harness"
 )
@@ -37,15 +38,17 @@ func (l lotOfOneConnection) cycle() {
 	ctx := l.t.Context()
 	l.park(5, func(_ int, a *store.Arrival) { a.Ordering, a.Key, a.Fingerprint = a.ID, a.ID, a.ID })
 	soon := l.Now().Add(time.Minute)
-	haul, err := l.Claim(ctx, store.Claim{Destination: "d", Revision: 1, Dispatch: 1, Limit: 100, DueBy: soon, StartBy: soon, LeaseUntil: soon})
+	hauls, err := l.Claim(ctx, []*store.Claim{{Destination: "d", Revision: 1, Dispatch: 1, Limit: 100, DueBy: soon, StartBy: soon, LeaseUntil: soon, Ledger: &pace.Ledger{}}})
 	harness.Check(l.t, err)
-	start := store.Start{Destination: "d", Dispatch: 1, Token: 1}
-	for _, claimed := range haul.Requests {
+	start := &store.Start{Destination: "d", Dispatch: 1, Token: 1}
+	for _, claimed := range hauls[1].Requests {
 		start.IDs = append(start.IDs, claimed.ID)
 	}
-	jobs, err := l.Start(ctx, start)
+	jobs, err := l.Start(ctx, []*store.Start{start})
 	harness.Check(l.t, err)
-	_, err = l.ReviewFlights(ctx, "d", time.Time{})
+	_, err = l.ReviewFlights(ctx, []*store.Review{{Destination: "d"}})
+	harness.Check(l.t, err)
+	_, err = l.SaveLedgers(ctx, []*store.Books{{Destination: "d", Term: 1}})
 	harness.Check(l.t, err)
 	var changes store.Changes
 	for _, job := range jobs {
@@ -94,6 +97,8 @@ func TestWaitingRowsAddNothingToTheCostOfARequest(t *testing.T) {
 			a.ReadyAt = a.ReadyAt.Add(time.Hour) // and the rest are blocked behind these
 		}
 	})
+	_, err = observer.Exec(t.Context(), `INSERT INTO parking_lot_gate SELECT 'idle' || generate_series(1, 1000)`)
+	harness.Check(t, err)
 	before := l.rowsRead(observer)
 	l.cycle()
 	if read := l.rowsRead(observer) - before; read == 0 || read > 400 {

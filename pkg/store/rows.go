@@ -84,8 +84,8 @@ type overRows[Row any] struct {
 	fields []field[Row]
 }
 
-// newOverRows puts the table in the place of {rows} in the statement, and its columns'
-// names in that of {names}.
+// newOverRows puts the table in the place of {rows} in the statement, its columns' names in
+// that of {names}, and one more parameter in that of {extra}.
 func newOverRows[Row any](statement string, fields ...field[Row]) overRows[Row] {
 	var names, arrays, merged []string
 	for i, f := range fields {
@@ -95,17 +95,18 @@ func newOverRows[Row any](statement string, fields ...field[Row]) overRows[Row] 
 		merged = append(merged, fmt.Sprintf("coalesce(%s, $%d::%s) AS %[1]s", f.name, 2*i+2, f.sqlType))
 	}
 	table := "(SELECT " + strings.Join(merged, ", ") + " FROM (SELECT " + strings.Join(arrays, ", ") + ") arrays)"
-	return overRows[Row]{strings.NewReplacer("{rows}", table, "{names}", strings.Join(names, ", ")).Replace(statement), fields}
+	places := strings.NewReplacer("{rows}", table, "{names}", strings.Join(names, ", "), "{extra}", fmt.Sprint("$", 2*len(fields)+1))
+	return overRows[Row]{places.Replace(statement), fields}
 }
 
 // queue adds the statement to the batch. There must be a row.
-func (s overRows[Row]) queue(batch *pgx.Batch, rows []*Row) *pgx.QueuedQuery {
-	parameters := make([]any, 0, 2*len(s.fields))
+func (s overRows[Row]) queue(batch *pgx.Batch, rows []*Row, extra ...any) *pgx.QueuedQuery {
+	parameters := make([]any, 0, 2*len(s.fields)+len(extra))
 	for i, f := range s.fields {
 		array, shared := f.parameters(rows, i == 0) // the first says how many rows there are
 		parameters = append(parameters, array, shared)
 	}
-	return batch.Queue(s.sql, parameters...)
+	return batch.Queue(s.sql, append(parameters, extra...)...)
 }
 
 // queueIfAny is queue for rows that may be none, and a statement that returns nothing.

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -38,34 +39,23 @@ var jobColumns = stateColumns("l.previous_status") + `, l.client, l.token, l.sen
 // A statement of its own passes the bodies on without the copies that a join in an UPDATE would make.
 var selectPayloads = `SELECT id, ` + payloadColumns + ` FROM parking_lot_payload p WHERE id = ANY ($1::uuid[])`
 
-// jobs runs a statement that returns the jobColumns of some of the requests $1, and adds their payloads.
-func (s Session) jobs(ctx context.Context, statement string, ids []lot.ID, args ...any) (map[lot.ID]*Job, error) {
-	jobs, wanted := make(map[lot.ID]*Job, len(ids)), uuids(ids)
-	err := s.send(ctx, func(batch *pgx.Batch) {
-		batch.Queue(statement, append([]any{wanted}, args...)...).Query(func(rows pgx.Rows) error {
-			var job Job
-			targets := append(requestTargets(&job.Request),
-				&job.Call.Client, &job.Token, &job.Sending, (*timeTarget)(&job.StartedAt), (*timeTarget)(&job.LeaseUntil), &job.Origin)
-			_, err := pgx.ForEachRow(rows, targets, func() error {
-				jobs[job.ID], job = new(job), Job{}
-				return nil
-			})
-			return err
-		})
-		batch.Queue(selectPayloads, wanted).Query(func(rows pgx.Rows) error {
-			var id lot.ID
-			var payload Payload
-			_, err := pgx.ForEachRow(rows, append([]any{(*idTarget)(&id)}, payload.targets()...), func() error {
-				if job := jobs[id]; job != nil {
-					payload.Call.Client = job.Call.Client
-					job.Payload = payload
-				}
-				return nil
-			})
-			return err
-		})
+// jobs runs a statement that returns the jobColumns of some of the requests, and adds their payloads.
+func (s Session) jobs(ctx context.Context, ids []lot.ID, queue func(*pgx.Batch) *pgx.QueuedQuery) (map[lot.ID]*Job, error) {
+	jobs := make(map[lot.ID]*Job, len(ids))
+	return jobs, s.send(ctx, func(batch *pgx.Batch) {
+		var job Job
+		queue(batch).Query(each(func() { jobs[job.ID], job = new(job), Job{} }, append(requestTargets(&job.Request),
+			&job.Call.Client, &job.Token, &job.Sending, (*timeTarget)(&job.StartedAt), (*timeTarget)(&job.LeaseUntil), &job.Origin)...))
+
+		var id lot.ID
+		var payload Payload
+		batch.Queue(selectPayloads, uuids(ids)).Query(each(func() {
+			if job := jobs[id]; job != nil {
+				payload.Call.Client = job.Call.Client
+				job.Payload = payload
+			}
+		}, append([]any{(*idTarget)(&id)}, payload.targets()...)...))
 	})
-	return jobs, err
 }
 
 const selectInquiries = `
@@ -109,20 +99,45 @@ type Start struct {
 	Probe       bool // only the probe path will be called
 }
 
-// It changes no indexed column: the claim has set the lease already. A row that
-// has this token was started by a try whose answer was lost.
-var startRequests = `
-UPDATE parking_lot l
-SET status = 'PROCESSING', version = version + 1, updated_at = now(), token = $3,
-	sending = NOT $5 AND NOT flow AND step IN ('send', 'repeat'),
-	call_ends_at = CASE WHEN NOT $5 AND step IN ('send', 'repeat') THEN now() + $4::interval ELSE call_ends_at END
-WHERE id = ANY ($1::uuid[]) AND dispatch = $2 AND (token = $3 OR status = 'DISPATCHED' AND start_by > now() AND NOT ` + gateIsShut("$6") + `)
-RETURNING ` + jobColumns
+type starting struct {
+	*Start
+	id lot.ID
+}
 
-// Start marks requests PROCESSING and returns them. It leaves out those that
-// were cancelled, taken back or held meanwhile. It is safe to repeat.
-func (s Session) Start(ctx context.Context, start Start) (map[lot.ID]*Job, error) {
-	jobs, err := s.jobs(ctx, startRequests, start.IDs, start.Dispatch, start.Token, start.Timeout, start.Probe, start.Destination)
+// It changes no indexed column: the claim has set the lease already. A row that
+// has its token was started by a try whose answer was lost.
+var startRequests = newOverRows(`
+UPDATE parking_lot l
+SET status = 'PROCESSING', version = version + 1, updated_at = now(), token = s.token,
+	sending = NOT probe AND NOT flow AND step IN ('send', 'repeat'),
+	call_ends_at = CASE WHEN NOT probe AND step IN ('send', 'repeat') THEN now() + timeout * interval '1 microsecond' ELSE call_ends_at END
+FROM {rows} s
+WHERE l.id = s.id AND l.dispatch = s.dispatch AND (l.token = s.token OR status = 'DISPATCHED' AND start_by > now()
+	AND l.destination <> ALL (ARRAY(SELECT destination FROM parking_lot_gate WHERE destination = ANY ({extra}::text[]) AND `+gateIsShut+`)))
+RETURNING `+jobColumns,
+	idField("id", func(s *starting) lot.ID { return s.id }),
+	numberField("dispatch", func(s *starting) int64 { return s.Dispatch }),
+	numberField("token", func(s *starting) int64 { return s.Token }),
+	numberField("timeout", func(s *starting) int64 { return s.Timeout.Microseconds() }),
+	flagField("probe", func(s *starting) bool { return s.Probe }))
+
+// Start marks requests PROCESSING and returns them, each with the token of the Start that got it.
+// It leaves out those that were cancelled, taken back or held meanwhile. It is safe to repeat.
+func (s Session) Start(ctx context.Context, starts []*Start) (map[lot.ID]*Job, error) {
+	var rows []starting
+	var ids []lot.ID
+	var destinations []string
+	for _, start := range starts {
+		rows, ids, destinations = slices.Grow(rows, len(start.IDs)), append(ids, start.IDs...), append(destinations, start.Destination)
+		for _, id := range start.IDs {
+			rows = append(rows, starting{start, id})
+		}
+	}
+	// Rows are locked in the order that Commit uses.
+	slices.SortFunc(rows, func(a, b starting) int { return a.id.Compare(b.id) })
+	jobs, err := s.jobs(ctx, ids, func(batch *pgx.Batch) *pgx.QueuedQuery {
+		return startRequests.queue(batch, pointers(rows), destinations)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +149,7 @@ SELECT ` + jobColumns + ` FROM parking_lot l WHERE id = ANY ($1::uuid[]) AND (st
 
 // Lapsed returns those of the requests whose leases have run out.
 func (s Session) Lapsed(ctx context.Context, ids []lot.ID) (map[lot.ID]*Job, error) {
-	return s.jobs(ctx, selectLapsed, ids)
+	return s.jobs(ctx, ids, func(batch *pgx.Batch) *pgx.QueuedQuery { return batch.Queue(selectLapsed, uuids(ids)) })
 }
 
 // Raising the version voids a recovery that was planned before the renewal.

@@ -142,6 +142,17 @@ func into[T any](found *[]T, scan pgx.RowToFunc[T]) func(pgx.Rows) error {
 	}
 }
 
+// each scans every row into the targets, and then calls found.
+func each(found func(), targets ...any) func(pgx.Rows) error {
+	return func(rows pgx.Rows) error {
+		_, err := pgx.ForEachRow(rows, targets, func() error {
+			found()
+			return nil
+		})
+		return err
+	}
+}
+
 // Refused reports whether the database turned down the data itself, so that
 // trying the same rows again is useless.
 func Refused(err error) bool {

@@ -38,7 +38,8 @@ type dispatcher struct {
 }
 
 func run(ctx context.Context, env *service.Env) error {
-	d := &dispatcher{env: env, shared: lane.NewShared(env), lanes: map[string]*lane.Lane{}}
+	d := &dispatcher{env: env, shared: lane.NewShared(ctx, env), lanes: map[string]*lane.Lane{}}
+	defer d.shared.Close()
 	stopParked, err := env.Bus.OnParked(func(destination string, message *wire.Parked) {
 		d.tell(ctx, destination, lane.News{DueAt: wire.Time(message.GetDueAt()), GateChanged: message.GetGateChanged()})
 	})

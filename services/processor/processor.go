@@ -35,6 +35,7 @@ type processor struct {
 	*service.Env
 	draining context.Context // ends when no new call may begin
 	slots    *slots
+	starts   *batch.Shared[*store.Start, map[lot.ID]*store.Job]
 	leases   *leases
 	releases releases
 	client   *downstream.Client
@@ -66,6 +67,8 @@ func run(ctx context.Context, env *service.Env) (err error) {
 
 	// Calls under way, their leases and their commits all outlast ctx.
 	lasting, stop := context.WithCancel(context.WithoutCancel(ctx))
+	p.starts = batch.Share(lasting, env.Store.Start, store.Refused)
+	defer p.starts.Close()
 	var renewing, settling sync.WaitGroup
 	renewing.Go(func() { p.leases.renewUntil(lasting) })
 	settling.Go(func() { p.settler(lasting).Run(p.finished) })
@@ -112,16 +115,17 @@ func (p *processor) pull(ctx, lasting context.Context) {
 // start marks the tickets' rows as this processor's and sets a task going for each.
 func (p *processor) start(ctx context.Context, dispatch *wire.Dispatch, tickets []*wire.Ticket) {
 	takenOn := time.Now()
-	jobs, d := p.hold(ctx, dispatch, tickets)
-	p.slots.release(dispatch.GetDestination(), len(tickets)-len(jobs))
+	token := rand.Int64() | 1
+	jobs, d := p.hold(ctx, dispatch, tickets, token)
 
-	waiting := make(chan *task, len(jobs))
+	waiting := make(chan *task, len(tickets))
 	for _, ticket := range tickets {
-		if job := jobs[wire.ID(ticket.GetId())]; job != nil {
+		if job := jobs[wire.ID(ticket.GetId())]; job != nil && job.Token == token {
 			p.leases.hold(job)
 			waiting <- &task{processor: p, destination: d, dispatch: dispatch, ticket: ticket, job: job, takenOn: takenOn}
 		}
 	}
+	p.slots.release(dispatch.GetDestination(), len(tickets)-len(waiting))
 	close(waiting)
 	p.runAll(ctx, waiting, tickets[0].GetSendBy() != 0 || dispatch.GetReleaseBy() != 0)
 }
@@ -153,15 +157,16 @@ func (p *processor) runAll(ctx context.Context, waiting <-chan *task, paced bool
 	}
 }
 
-func (p *processor) hold(ctx context.Context, dispatch *wire.Dispatch, tickets []*wire.Ticket) (map[lot.ID]*store.Job, *destination.Destination) {
+// hold may also return the jobs of other dispatches, which have other tokens.
+func (p *processor) hold(ctx context.Context, dispatch *wire.Dispatch, tickets []*wire.Ticket, token int64) (map[lot.ID]*store.Job, *destination.Destination) {
 	err := p.Catalog.Reach(ctx, dispatch.GetCatalogVersion())
 	d := p.Catalog.Destination(dispatch.GetDestination())
 	if err != nil || d == nil {
 		return nil, nil
 	}
 	lastCallAt := wire.Time(max(tickets[len(tickets)-1].GetSendAt(), dispatch.GetReleaseBy()))
-	start := store.Start{
-		Destination: d.Name, Dispatch: dispatch.GetDispatch(), Token: rand.Int64() | 1,
+	start := &store.Start{
+		Destination: d.Name, Dispatch: dispatch.GetDispatch(), Token: token,
 		Timeout: d.Timeout + max(p.Store.Until(lastCallAt), 0),
 		Probe:   dispatch.GetProbe() && d.Probe != nil,
 	}
@@ -170,7 +175,7 @@ func (p *processor) hold(ctx context.Context, dispatch *wire.Dispatch, tickets [
 	}
 	// Giving up could leave rows marked that nobody holds, and they would be taken for sent.
 	for {
-		jobs, err := p.Store.Start(ctx, start)
+		jobs, err := p.starts.Do(start, len(tickets))
 		if err == nil {
 			return jobs, d
 		}

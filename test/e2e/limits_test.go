@@ -36,6 +36,28 @@ func TestConcurrencyIsReachedAndNeverPassed(t *testing.T) {
 	equal(t, "calls and peak", fmt.Sprint(len(f.down.Calls()), f.down.Peak()), "120 5")
 }
 
+func TestDestinationsThatShareStatementsKeepTheirOwnLimits(t *testing.T) {
+	t.Parallel()
+	const each = 30
+	lot := startLot(t, harness.Options{Processors: 2})
+	var all []*fixture
+	for n := range 24 {
+		f := setUpIn(t, lot, fmt.Sprintf("concurrency: %d\nquota: %d/h", n%3+1, each-n%2), briefly)
+		f.steer("pause")
+		f.parkMany(each)
+		all = append(all, f)
+	}
+	for _, f := range all {
+		f.steer("resume")
+	}
+	for n, f := range all {
+		f.awaitCount(api.Processed, each-n%2)
+		f.awaitHold("quota")
+		equal(t, "calls", len(f.down.Calls()), each-n%2)
+		holds(t, f.down.Peak() <= n%3+1, "%d calls at once under a limit of %d", f.down.Peak(), n%3+1)
+	}
+}
+
 func TestARateHoldsWithRetriesAndAcrossADispatchersDeath(t *testing.T) {
 	t.Parallel()
 	lot := startLot(t, harness.Options{Processors: 3, Env: shortLease})

@@ -62,7 +62,7 @@ func (l *Lane) serveFromCache(ctx context.Context) (bool, error) {
 
 // claim dispatches up to grant.Calls requests. Those beyond the free slots stand by.
 func (l *Lane) claim(ctx context.Context, grant pace.Grant, slots int, now time.Time) error {
-	claim := store.Claim{
+	claim := &store.Claim{
 		Destination: l.name, Revision: l.revision, Dispatch: rand.Int64() | 1,
 		Limit: grant.Calls, Floors: l.floors, DueBy: grant.DueBy,
 		StartBy: lot.Later(now, grant.Slot(grant.Calls-1)).Add(startWindow),
@@ -73,11 +73,12 @@ func (l *Lane) claim(ctx context.Context, grant pace.Grant, slots int, now time.
 		ledger, _ := l.gate.Charged(grant, claim.Dispatch, grant.Calls, now)
 		claim.Ledger = &ledger
 	}
-	haul, err := l.Store.Claim(ctx, claim)
+	hauls, err := l.claims.Do(claim, l.lastHaul)
 	if err != nil {
 		return err
 	}
-	if haul.Fenced {
+	haul, current := hauls[claim.Dispatch]
+	if !current {
 		l.stale = true
 		return nil
 	}
@@ -86,7 +87,7 @@ func (l *Lane) claim(ctx context.Context, grant pace.Grant, slots int, now time.
 	var receipt pace.Receipt
 	l.gate.Ledger, receipt = l.gate.Charged(grant, claim.Dispatch, len(claimed), now)
 	l.raiseFloors(claimed, grant)
-	l.checkCache = true
+	l.checkCache, l.lastHaul = true, len(claimed)
 	if len(claimed) < grant.Calls {
 		l.nextDue, l.restUntil, l.streak = haul.NextDue, now.Add(batch.Linger(len(claimed))), 0
 		if grant.Metered {
@@ -122,7 +123,7 @@ func (l *Lane) raiseFloors(claimed []store.Claimed, grant pace.Grant) {
 	}
 }
 
-func (l *Lane) message(claim store.Claim, grant pace.Grant, claimed []store.Claimed, claimedAt time.Time) *wire.Dispatch {
+func (l *Lane) message(claim *store.Claim, grant pace.Grant, claimed []store.Claimed, claimedAt time.Time) *wire.Dispatch {
 	message := &wire.Dispatch{
 		Destination: l.name, Dispatch: claim.Dispatch, CatalogVersion: l.catalogVersion,
 		ClaimedAt: wire.Micros(claimedAt), StartBy: wire.Micros(claim.StartBy), Probe: grant.Probe,

@@ -7,6 +7,7 @@ import (
 	"github.com/parkinglot-dev/parkinglot/pkg/bus/wire"
 	"github.com/parkinglot-dev/parkinglot/pkg/lot"
 	"github.com/parkinglot-dev/parkinglot/pkg/pace"
+	"github.com/parkinglot-dev/parkinglot/pkg/store"
 )
 
 // flight is a request that takes up one of the destination's slots. Reports
@@ -79,12 +80,12 @@ func (l *Lane) review(ctx context.Context) error {
 	if !now.Before(l.floorUntil) {
 		l.leaseFloor, l.floorUntil = time.Time{}, now.Add(l.Lease)
 	}
-	found, err := l.Store.ReviewFlights(ctx, l.name, l.leaseFloor)
+	found, err := l.reviews.Do(&store.Review{Destination: l.name, Floor: l.leaseFloor}, len(l.flights))
 	if err != nil {
 		return err
 	}
 	l.leaseFloor = now.Add(l.Lease) // any later claim's lease ends after this
-	flights := make(map[lot.ID]flight, len(found))
+	flights := make(map[lot.ID]flight, len(found[l.name]))
 	// A report is usually on its way, and may open a breaker. Freeing the slot first would let a call past that.
 	for id, f := range l.flights {
 		if !f.missed {
@@ -93,7 +94,7 @@ func (l *Lane) review(ctx context.Context) error {
 		}
 	}
 	var lapsed []lot.ID
-	for _, row := range found {
+	for _, row := range found[l.name] {
 		l.leaseFloor = lot.Sooner(l.leaseFloor, row.LeaseUntil)
 		f := l.flights[row.ID]
 		if f.dispatch != row.Dispatch {
@@ -101,6 +102,7 @@ func (l *Lane) review(ctx context.Context) error {
 		}
 		if row.Returned {
 			delete(flights, row.ID)
+			delete(l.flights, row.ID) // it is listed twice if a lane that is ending shared the review
 			l.refund(f, now)
 			l.noteDue(row.ReadyAt)
 			continue

@@ -5,6 +5,7 @@ package lane
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -56,6 +57,7 @@ type Lane struct {
 	floors     store.Floors
 	nextDue    time.Time // zero if nothing is known to be queued
 	restUntil  time.Time // no claim before then
+	lastHaul   int       // requests in the latest claim
 	checkCache bool
 	noticed    []lot.HoldReason
 	saveAt     time.Time // when to store the ledger; zero if it is stored
@@ -145,7 +147,7 @@ func (l *Lane) step(ctx context.Context) (wake time.Time, err error) {
 		return time.Time{}, err
 	}
 	if !l.saveAt.IsZero() && l.Store.Until(l.saveAt) <= 0 {
-		err = l.saveLedger(ctx)
+		err = l.saveLedger()
 	}
 	return lot.Sooner(wake, l.saveAt), err
 }
@@ -190,7 +192,7 @@ var errReplaced = errors.New("replaced by another dispatcher")
 func (l *Lane) load(ctx context.Context) error {
 	read := l.Store.TakeGate
 	if l.owned {
-		read = l.Store.Gate
+		read = l.Store.AwaitGate
 	}
 	state, err := read(ctx, l.name)
 	if err != nil {
@@ -217,22 +219,32 @@ func (l *Lane) load(ctx context.Context) error {
 	return nil
 }
 
+// saveWithin picks a round time, so that lanes save together.
 func (l *Lane) saveWithin(delay time.Duration) {
-	l.saveAt = lot.Sooner(l.saveAt, l.Store.Now().Add(delay))
+	l.saveAt = lot.Sooner(l.saveAt, l.Store.Now().Truncate(delay).Add(delay))
 }
 
-func (l *Lane) saveLedger(ctx context.Context) error {
-	err := l.Store.SaveLedger(ctx, l.name, l.term, l.gate.Ledger)
-	if err == nil {
-		l.saveAt = time.Time{}
+func (l *Lane) books() *store.Books {
+	return &store.Books{Destination: l.name, Term: l.term, Ledger: l.gate.Ledger}
+}
+
+func (l *Lane) saveLedger() error {
+	saved, err := l.saves.Do(l.books(), 1)
+	if err != nil {
+		return err
 	}
-	return err
+	if slices.Contains(saved, l.name) {
+		l.saveAt = time.Time{}
+	} else {
+		l.stale = true
+	}
+	return nil
 }
 
 func (l *Lane) saveLedgerOnExit(ctx context.Context) {
 	if l.owned && !l.saveAt.IsZero() {
 		ctx, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
-		_ = l.saveLedger(ctx) // the stored one errs on the safe side
+		_, _ = l.Store.SaveLedgers(ctx, []*store.Books{l.books()}) // the stored one errs on the safe side
 	}
 }
