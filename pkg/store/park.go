@@ -45,8 +45,9 @@ var (
 )
 
 var (
-	arrivalID  = idField("id", func(a *Arrival) lot.ID { return a.ID })
-	arrivalKey = idField("idempotency", func(a *Arrival) lot.ID { return a.Key })
+	arrivalID       = idField("id", func(a *Arrival) lot.ID { return a.ID })
+	arrivalKey      = idField("idempotency", func(a *Arrival) lot.ID { return a.Key })
+	arrivalOrdering = idField("ordering", func(a *Arrival) lot.ID { return a.Ordering })
 )
 
 // Keys are taken in one order, so that two batches cannot wait for each other.
@@ -82,20 +83,20 @@ WITH parked AS (
 	INSERT INTO parking_lot (id, destination, client, created_at, updated_at, ready_at, expires_at, priority, cache_key, traced,
 		parent, flow, calls_back, ordering, blocked, position, due_at, status, shelf, queue, last_queue, fault_kind, fault_message)
 	SELECT id, destination, client, created_at, created_at, ready_at, expires_at, priority, cache_key, traced,
-		parent, flow, calls_back, ordering, ordering IS NOT NULL, CASE WHEN ordering IS NOT NULL THEN nextval('parking_lot_position') END,
-		CASE WHEN ordering IS NULL AND queue IS NULL THEN ready_at END,
+		parent, flow, calls_back, ordering, blocked, CASE WHEN ordering IS NOT NULL THEN nextval('parking_lot_position') END,
+		CASE WHEN NOT blocked AND queue IS NULL THEN ready_at END,
 		CASE WHEN queue IS NULL THEN 'NEW'::parking_lot_status ELSE 'ERRORED' END,
 		CASE WHEN queue IS NULL THEN 'NEW'::parking_lot_status ELSE 'ERRORED' END,
 		queue, queue, fault_kind, fault_message
-	FROM {rows} a WHERE `+holdsItsKey+`
+	FROM (SELECT *, ordering IS NOT NULL AND id IS DISTINCT FROM (SELECT holder FROM parking_lot_turn WHERE ordering = a.ordering) AS blocked
+		FROM {rows} a WHERE `+holdsItsKey+` OFFSET 0) a
 	RETURNING destination, client, status
 )
 INSERT INTO parking_lot_tally
 SELECT CASE left(destination, 1) WHEN '_' THEN destination ELSE (SELECT name FROM parking_lot_destination WHERE name = destination FOR KEY SHARE) END,
 	client, status, count(*)
 FROM parked GROUP BY destination, client, status`,
-	arrivalID, arrivalKey,
-	idField("ordering", func(a *Arrival) lot.ID { return a.Ordering }),
+	arrivalID, arrivalKey, arrivalOrdering,
 	idField("parent", func(a *Arrival) lot.ID { return a.Parent }),
 	idField("cache_key", func(a *Arrival) lot.ID { return a.CacheKey }),
 	textField("destination", func(a *Arrival) string { return a.Destination }),
@@ -105,8 +106,8 @@ FROM parked GROUP BY destination, client, status`,
 	timeField("ready_at", func(a *Arrival) time.Time { return a.ReadyAt }),
 	timeField("expires_at", func(a *Arrival) time.Time { return a.ExpiresAt }),
 	flagField("traced", func(a *Arrival) bool { return a.Trace.Sampled() }),
-	flagField("flow", func(a *Arrival) bool { return a.Plan != "" }),
-	flagField("calls_back", func(a *Arrival) bool { return a.CallbackURL != "" }),
+	flagField("flow", func(a *Arrival) bool { return a.Flow }),
+	flagField("calls_back", func(a *Arrival) bool { return a.CallsBack }),
 	optionalTextField("queue", func(a *Arrival) string { return a.Queue }),
 	textField("fault_kind", func(a *Arrival) lot.FaultKind { return a.Fault.Kind }),
 	textField("fault_message", func(a *Arrival) string { return a.Fault.Message }))
@@ -116,18 +117,17 @@ FROM parked GROUP BY destination, client, status`,
 // when the first answer was lost: that gives ErrAlreadyParked if the first try committed.
 func (s Session) Park(ctx context.Context, arrivals []*Arrival) (holders []KeyHolder, err error) {
 	keys := idsAmong(arrivals, func(a *Arrival) lot.ID { return a.Key })
-	orderings := idsAmong(arrivals, func(a *Arrival) lot.ID { return a.Ordering })
 
 	err = s.send(ctx, func(batch *pgx.Batch) {
 		if len(keys) > 0 {
 			takeKeys.queue(batch, arrivals)
 			batch.Queue(selectKeyHolders, keys).Query(into(&holders, scanKeyHolder))
 		}
-		queueLockTurns(batch, orderings)
+		takeTurns.queueIfAny(batch, firstInLine(arrivals))
 		insertRequests.queue(batch, arrivals)
 		insertPayloads.queue(batch, arrivals)
 		queueSteps(batch, arrivals)
-		queuePassTurns(batch, orderings, false, new([]Due))
+		queuePassTurns(batch, idsAmong(arrivals, orderingOfReplayable), false, new([]Due))
 	})
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
 		switch {

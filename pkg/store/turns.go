@@ -24,6 +24,29 @@ const lockTurns = `
 INSERT INTO parking_lot_turn AS turn SELECT DISTINCT unnest($1::uuid[]) ORDER BY 1
 ON CONFLICT (ordering) DO UPDATE SET holder = turn.holder WHERE false`
 
+// takeTurns is lockTurns that gives each new key's turn to its first arrival.
+var takeTurns = newOverRows(`
+INSERT INTO parking_lot_turn AS turn SELECT ordering, id FROM {rows} a ORDER BY ordering
+ON CONFLICT (ordering) DO UPDATE SET holder = turn.holder WHERE false`, arrivalID, arrivalOrdering)
+
+func firstInLine(arrivals []*Arrival) (firsts []*Arrival) {
+	seen := map[lot.ID]bool{}
+	for _, a := range arrivals {
+		if !a.Ordering.IsZero() && !seen[a.Ordering] {
+			firsts, seen[a.Ordering] = append(firsts, a), true
+		}
+	}
+	return firsts
+}
+
+// An arrival that turns out to be a replay is not inserted, and must pass on any turn that it took.
+func orderingOfReplayable(a *Arrival) lot.ID {
+	if a.Key.IsZero() {
+		return lot.ID{}
+	}
+	return a.Ordering
+}
+
 // With $2, a request that a scheduled run covers joins that run.
 const passTurns = `
 WITH vacant AS MATERIALIZED (

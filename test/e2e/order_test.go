@@ -51,6 +51,21 @@ func TestAFailureBlocksItsKeyAlone(t *testing.T) {
 	}
 }
 
+func TestAReplayDoesNotKeepItsKeysTurn(t *testing.T) {
+	t.Parallel()
+	f := setUp(t, "", nil)
+	replayFirst := func(n int, item *api.BatchItem) {
+		if n == 0 {
+			item.IdempotencyKey = "once"
+		}
+	}
+	f.await(f.parkMany(1, inOneKey, replayFirst)[0], api.Processed)
+	f.parkMany(1, inOneKey, replayFirst)
+	f.parkMany(3, inOneKey, replayFirst)
+	f.awaitDrained()
+	equal(t, "bodies", f.down.Bodies(), numbers(3))
+}
+
 func TestAnAbortedKeyCanBeRetriedInOrder(t *testing.T) {
 	t.Parallel()
 	for name, retry := range map[string]func(f *fixture) error{
