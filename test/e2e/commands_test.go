@@ -63,6 +63,15 @@ func TestMigrateCanWaitForItsDatabase(t *testing.T) {
 	equal(t, "cuts", proxy.Cuts(), 2)
 }
 
+func TestApplyCanWaitForItsParkinglot(t *testing.T) {
+	t.Parallel()
+	notYet := harness.Answer(503, "", "Retry-After", "3") // longer than a command usually waits
+	starting := harness.StartDownstream(t, harness.InTurn(notYet, notYet, harness.Answer(200, `{"changes": [{"action": "delete", "subject": "policy", "name": "p"}]}`)))
+	env, manifest := []string{"PARKINGLOT_URL=" + starting.URL, "PARKINGLOT_API_KEY=" + harness.AdminKey}, tempFile(t, "{}")
+	run(t, 1, env, "parkinglot", "apply", "-f", manifest)
+	contains(t, run(t, 0, env, "parkinglot", "apply", "-f", manifest, "--wait", "1m"), "- policy p")
+}
+
 func TestTheProgramIsAServiceUnderThatName(t *testing.T) {
 	t.Parallel()
 	link := filepath.Join(t.TempDir(), "parkinglot-dispatcher")

@@ -18,11 +18,11 @@ import (
 // recipe applies a destination of docs/downstreams.md, with a stand-in for its vendor. Edits
 // come as old, new, and only shorten waits.
 func recipe(t *testing.T, name string, vendor harness.Handler, edits ...string) *fixture {
-	f := &fixture{t: t, lot: shared, api: shared.Admin, name: name, down: harness.StartDownstream(t, vendor)}
+	f := &fixture{t: t, lot: shared, api: shared.Admin, name: newName(name), down: harness.StartDownstream(t, vendor)}
 	writeSecret(t, name, "right")
 	for _, block := range blocksOf(readPage(t, "docs/downstreams.md")) {
 		if strings.HasPrefix(block.text, "destinations:\n  "+name+":") {
-			manifest := strings.NewReplacer(append(edits, "https://vendor.example", f.down.URL)...).Replace(block.text)
+			manifest := strings.NewReplacer(append(edits, "\n  "+name+":", "\n  "+f.name+":", "https://vendor.example", f.down.URL)...).Replace(block.text)
 			f.command(0, "apply", "-f", tempFile(t, manifest))
 		}
 	}

@@ -47,14 +47,14 @@ type Plan struct {
 	Remove string // a destination to delete
 	Prune  bool   // delete what the manifest does not have
 	DryRun bool
-	// Seen has the revisions that destinations must still have; zero for one that must not exist.
-	Seen map[string]int64
+	// Replaces, if set, is the revision that its one destination must still have; zero if that must not exist.
+	Replaces *int64
 }
 
 // Apply carries out the plan and returns what differed.
 func (c *Catalog) Apply(ctx context.Context, plan Plan) ([]Change, error) {
 	return c.edit(ctx, plan.Author, plan.DryRun, func(e *editor) error {
-		if err := e.checkSeen(plan.Seen); err != nil {
+		if err := e.checkRevision(plan); err != nil {
 			return err
 		}
 		changedPolicies, err := e.applyPolicies(plan)
@@ -139,11 +139,11 @@ func sortedUnion[A, B any](a map[string]A, b map[string]B) []string {
 	return slices.Compact(names)
 }
 
-func (e *editor) checkSeen(seen map[string]int64) error {
-	for name, revision := range seen {
+func (e *editor) checkRevision(plan Plan) error {
+	for name := range plan.Destinations {
 		switch {
-		case e.destinations[name].Revision == revision:
-		case revision == 0:
+		case plan.Replaces == nil || e.destinations[name].Revision == *plan.Replaces:
+		case *plan.Replaces == 0:
 			return lot.Errorf(lot.Conflict, "there is a destination %s already; choose another name", name)
 		default:
 			return lot.Errorf(lot.Conflict, "somebody has changed %s meanwhile; copy your text, and open its settings again", name)

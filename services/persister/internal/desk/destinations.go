@@ -77,7 +77,7 @@ type Definition struct {
 
 // PutDestination creates or replaces a destination.
 func (d *Desk) PutDestination(ctx context.Context, caller lot.Principal, given Definition) (shown api.Destination, created bool, err error) {
-	plan := catalog.Plan{}
+	plan := catalog.Plan{Replaces: given.Replaces}
 	if plan.Author, err = author(caller, given.Note); err != nil {
 		return shown, false, err
 	}
@@ -85,9 +85,7 @@ func (d *Desk) PutDestination(ctx context.Context, caller lot.Principal, given D
 	if err != nil {
 		return shown, false, err
 	}
-	if plan.Destinations = map[string]destination.Settings{given.Name: settings}; given.Replaces != nil {
-		plan.Seen = map[string]int64{given.Name: *given.Replaces}
-	}
+	plan.Destinations = map[string]destination.Settings{given.Name: settings}
 	changes, err := d.apply(ctx, plan)
 	if err != nil {
 		return shown, false, err
