@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -18,10 +19,9 @@ import (
 	"github.com/parkinglot-dev/parkinglot/test/harness"
 )
 
-const (
-	clients   = 64
-	bodyBytes = 1024
-)
+const bodyBytes = 1024
+
+var clients = flag.Int("clients", 64, "clients that send at once, each waiting for its answer")
 
 // A body is JSON that starts with its number, in a fixed width.
 const numberAt, numberWidth = len(`{"n":"`), 9
@@ -165,7 +165,7 @@ func (to target) flood(t harness.T, requests int) {
 func inParallel(requests int, send func(n int)) {
 	var next atomic.Int64
 	var senders sync.WaitGroup
-	for range clients {
+	for range *clients {
 		senders.Go(func() {
 			for n := int(next.Add(1)) - 1; n < requests; n = int(next.Add(1)) - 1 {
 				send(n)

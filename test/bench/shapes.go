@@ -30,7 +30,7 @@ func (b *bench) tracing() {
 
 // sizes varies the body and the number of destinations, from the first POST to the last delivery.
 func (b *bench) sizes() {
-	fmt.Printf("\nSizes: 64 clients, default concurrency, and bodies that do not compress\n")
+	fmt.Printf("\nSizes: %d clients, default concurrency, and bodies that do not compress\n", *clients)
 	shapes := []struct{ bytes, destinations, requests int }{{100, 1, 20_000}, {100, 1000, 20_000}, {1 << 20, 1, 500}, {1 << 20, 1000, 500}}
 	figures := b.inTurns(len(shapes), func(t harness.T, i int) float64 {
 		shape := shapes[i]

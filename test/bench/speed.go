@@ -19,7 +19,7 @@ func printRates(name string, figures []float64, base float64, of string) {
 }
 
 func (b *bench) throughput() {
-	fmt.Printf("\nThroughput: %d requests of 1 KB, %d clients, from the first POST to the last delivery\n", b.requests, clients)
+	fmt.Printf("\nThroughput: %d requests of 1 KB, %d clients, from the first POST to the last delivery\n", b.requests, *clients)
 	contenders := append(b.contenders(), contender{"River with batched inserts", b.rival("river-batched")}, contender{inBatches, b.contenders()[0].start})
 	var costs []string
 	figures := b.inTurns(len(contenders), func(t harness.T, i int) float64 {
@@ -66,7 +66,7 @@ func (to target) batchRate(t harness.T, s *sink) float64 {
 }
 
 func (b *bench) intake() {
-	fmt.Printf("\nIntake alone: %d requests as above, with nothing sent on\n", b.requests/2)
+	fmt.Printf("\nIntake alone: %d requests of 1 KB, %d clients, with nothing sent on\n", b.requests/2, *clients)
 	contenders := []contender{b.contenders()[0], {"River's Insert", b.rival("river-idle")}}
 	figures := b.inTurns(len(contenders), func(t harness.T, i int) float64 {
 		to := contenders[i].start(t, newSink(t, 0, 0), 1000)
