@@ -2,6 +2,7 @@
 package batch
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"sync"
@@ -37,13 +38,17 @@ const (
 
 // Batcher gathers items and flushes them together.
 type Batcher[T any] struct {
-	Size     func(T) int           // in bytes
+	Most     int                   // items in a batch; zero for maxItems
+	Size     func(T) int           // in bytes; nil if that does not matter
 	Patience func(T) time.Duration // how long the item may wait for others; nil for not at all
 	Flush    func([]T)             // must deal with its own errors
 }
 
 // Run flushes what arrives on items until that is closed and all is flushed.
 func (b Batcher[T]) Run(items <-chan T) {
+	if b.Most = cmp.Or(b.Most, maxItems); b.Size == nil {
+		b.Size = func(T) int { return 0 }
+	}
 	var flushes sync.WaitGroup
 	defer flushes.Wait()
 	room := make(chan struct{}, maxFlushes)
@@ -76,12 +81,12 @@ func (b Batcher[T]) linger(first T, items <-chan T, last int) {
 	const shortestSleep = 500 * time.Microsecond
 	if b.Patience != nil {
 		until := time.Now().Add(min(Linger(last), b.Patience(first)))
-		for len(items) < plenty && time.Until(until) >= shortestSleep {
+		for len(items) < min(plenty, b.Most) && time.Until(until) >= shortestSleep {
 			time.Sleep(min(time.Until(until), lookAgain))
 		}
 	}
 	// Callers that are already running can join at no cost in idle time.
-	for waiting := -1; last > 1 && waiting < len(items) && waiting < maxItems; {
+	for waiting := -1; last > 1 && waiting < len(items) && waiting < b.Most; {
 		waiting = len(items)
 		runtime.Gosched()
 	}
@@ -89,7 +94,7 @@ func (b Batcher[T]) linger(first T, items <-chan T, last int) {
 
 func (b Batcher[T]) gather(first T, items <-chan T, expected int) []T {
 	batch := append(make([]T, 0, expected+1), first)
-	for bytes := b.Size(first); len(batch) < maxItems && bytes < maxBytes && len(items) > 0; {
+	for bytes := b.Size(first); len(batch) < b.Most && bytes < maxBytes && len(items) > 0; {
 		item := <-items
 		batch, bytes = append(batch, item), bytes+b.Size(item)
 	}

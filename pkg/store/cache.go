@@ -38,7 +38,7 @@ type Hit struct {
 var selectHits = newOverRows(`
 SELECT `+requestColumns+`, hit.request_id, hit.token, hit.http_status
 FROM {rows} c, LATERAL (`+dueRequests("")+`) due,
-	LATERAL (SELECT * FROM parking_lot_cache WHERE key = due.cache_key AND revision = c.revision AND (expires_at > now()) IS TRUE OFFSET 0) entry,
+	LATERAL (SELECT * FROM parking_lot_cache WHERE key = due.cache_key AND revision = {extra} AND (expires_at > now()) IS TRUE OFFSET 0) entry,
 	LATERAL (SELECT * FROM parking_lot_attempt WHERE request_id = entry.request_id AND token = entry.token AND NOT lapsed OFFSET 0) hit,
 	LATERAL (SELECT * FROM parking_lot WHERE id = due.id OFFSET 0) l
 WHERE NOT l.maybe_sent`, dueFields...)
@@ -46,9 +46,9 @@ WHERE NOT l.maybe_sent`, dueFields...)
 // Hits looks for cached answers to the first limit requests of each priority
 // that are due between floors and dueBy.
 func (s Session) Hits(ctx context.Context, destination string, revision int64, floors Floors, dueBy time.Time, limit int) (hits []Hit, err error) {
-	due := []*Claim{{Destination: destination, Revision: revision, Floors: floors, DueBy: dueBy, Limit: limit}}
+	due := []*Claim{{Destination: destination, Floors: floors, DueBy: dueBy, Limit: limit}}
 	err = s.send(ctx, func(batch *pgx.Batch) {
-		selectHits.queue(batch, due).Query(into(&hits, func(row pgx.CollectableRow) (hit Hit, err error) {
+		selectHits.queue(batch, due, revision).Query(into(&hits, func(row pgx.CollectableRow) (hit Hit, err error) {
 			err = row.Scan(append(requestTargets(&hit.Request), (*idTarget)(&hit.Source), &hit.Token, &hit.HTTPStatus)...)
 			return hit, err
 		}))

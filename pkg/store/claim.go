@@ -46,9 +46,8 @@ type Haul struct {
 	NextDue  time.Time // the first that is due after DueBy, if any
 }
 
-// dueRequests lists up to c.most of c.destination's requests that are due between its
-// floors and c.due_by, by priority and then by age. Each priority is a range of its
-// own, so that delayed requests are never stepped over.
+// dueRequests lists the requests that a row c of dueFields asks for, by priority and then by
+// age. Each priority is a range of its own, so that delayed requests are never stepped over.
 func dueRequests(lock string) string {
 	return `
 	SELECT due.* FROM unnest(ARRAY[floor_0, floor_1, floor_2]) WITH ORDINALITY AS level (floor, number), LATERAL (
@@ -61,7 +60,6 @@ func dueRequests(lock string) string {
 
 var dueFields = []field[Claim]{
 	textField("destination", func(c *Claim) string { return c.Destination }),
-	numberField("revision", func(c *Claim) int64 { return c.Revision }),
 	numberField("most", func(c *Claim) int { return c.Limit }),
 	timeField("floor_0", func(c *Claim) time.Time { return c.Floors[0] }),
 	timeField("floor_1", func(c *Claim) time.Time { return c.Floors[1] }),
@@ -78,16 +76,16 @@ func firstDue(destination, after string) string {
 
 // It waits for no lock, so one destination cannot hold up the others. due is materialised
 // because a locking subquery with LIMIT may run twice. Each claim that was not fenced
-// gives one row without an id.
+// also gives one row without an id, whose due_at is its NextDue.
 var claimRequests = newOverRows(`
-WITH current AS MATERIALIZED (
+WITH unfenced AS MATERIALIZED (
 	SELECT c.* FROM {rows} c, LATERAL (
 		SELECT FROM parking_lot_gate WHERE destination = c.destination AND revision = c.revision FOR NO KEY UPDATE SKIP LOCKED) gate
 ), charged AS (
-	UPDATE parking_lot_gate gate SET ledger = (SELECT ledger::jsonb FROM current WHERE destination = gate.destination)
-	WHERE destination = ANY (ARRAY(SELECT destination FROM current WHERE ledger IS NOT NULL))
+	UPDATE parking_lot_gate gate SET ledger = (SELECT ledger FROM unfenced WHERE destination = gate.destination)
+	WHERE destination = ANY (ARRAY(SELECT destination FROM unfenced WHERE ledger IS NOT NULL))
 ), due AS MATERIALIZED (
-	SELECT first.ctid, dispatch, start_by, lease_until FROM current c, LATERAL (`+dueRequests("FOR UPDATE SKIP LOCKED")+` LIMIT c.most) first
+	SELECT first.ctid, dispatch, start_by, lease_until FROM unfenced c, LATERAL (`+dueRequests("FOR UPDATE SKIP LOCKED")+` LIMIT c.most) first
 ), claimed AS (
 	UPDATE parking_lot l
 	SET status = 'DISPATCHED', previous_status = status, shelf = NULL, version = version + 1,
@@ -96,13 +94,15 @@ WITH current AS MATERIALIZED (
 	RETURNING l.dispatch, id, priority, ready_at, updated_at, parent,
 		CASE WHEN traced THEN (SELECT traceparent FROM parking_lot_payload p WHERE p.id = l.id) ELSE '' END
 )
-SELECT dispatch, NULL, 0::smallint, `+firstDue("c.destination", "c.due_by")+`, NULL, NULL, '' FROM current c
+SELECT dispatch, NULL AS id, 0::smallint AS priority, `+firstDue("c.destination", "c.due_by")+` AS due_at,
+	NULL AS waiting_since, NULL AS parent, '' AS traceparent FROM unfenced c
 UNION ALL SELECT * FROM claimed`,
 	append(slices.Clip(dueFields),
+		numberField("revision", func(c *Claim) int64 { return c.Revision }),
 		numberField("dispatch", func(c *Claim) int64 { return c.Dispatch }),
 		timeField("start_by", func(c *Claim) time.Time { return c.StartBy }),
 		timeField("lease_until", func(c *Claim) time.Time { return c.LeaseUntil }),
-		optionalTextField("ledger", func(c *Claim) string { return encodeLedger(c.Ledger) }))...)
+		newField("ledger", "jsonb", func(c *Claim) *pace.Ledger { return c.Ledger }, same))...)
 
 // Claim marks due requests DISPATCHED, and returns the hauls by dispatch. A claim whose gate
 // has changed, or is being changed, has none.

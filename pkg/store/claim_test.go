@@ -77,8 +77,11 @@ func TestAGateThatChangesStopsOnlyItsOwnClaim(t *testing.T) {
 
 func TestStartsAndReviewsThatShareAStatementKeepToTheirOwn(t *testing.T) {
 	opened, claims := neighbours(t)
+	claims[1].Ledger, claims[2].Ledger = nil, nil
+	execute(t, opened, `UPDATE parking_lot_gate SET ledger = '{"run_calls": 9}'`)
 	hauls, err := opened.Claim(t.Context(), claims)
 	harness.Check(t, err)
+	equal(t, "charges", charges(t, opened), [4]int{1, 9, 9, 4})
 	execute(t, opened, `UPDATE parking_lot_gate SET paused = true WHERE destination = 'd3'`)
 	start := func(destination, dispatch, token int64) *store.Start {
 		s := &store.Start{Destination: fmt.Sprint("d", destination), Dispatch: dispatch, Token: token, Timeout: time.Duration(destination) * time.Minute, Probe: destination == 1}
@@ -89,6 +92,12 @@ func TestStartsAndReviewsThatShareAStatementKeepToTheirOwn(t *testing.T) {
 	}
 	// The dispatch to d2 has come twice, and the one to d4 is not its requests' own.
 	starts := []*store.Start{start(1, 1, 11), start(2, 2, 21), start(2, 2, 22), start(3, 3, 31), start(4, 2, 41)}
+	locking := opened.ORM.Begin()
+	harness.Check(t, locking.Exec(`SELECT FROM parking_lot WHERE destination = 'd2' FOR UPDATE`).Error)
+	_, err = opened.Start(t.Context(), starts)
+	if harness.Check(t, locking.Rollback().Error); err == nil || store.Away(err) {
+		t.Fatalf("beside a locked row the starts gave %v, which would not make each try alone", err)
+	}
 	var first map[lot.ID]*store.Job
 	for range 2 {
 		jobs, err := opened.Start(t.Context(), starts)
@@ -106,7 +115,7 @@ func TestStartsAndReviewsThatShareAStatementKeepToTheirOwn(t *testing.T) {
 	}
 
 	flights, err := opened.ReviewFlights(t.Context(), []*store.Review{
-		{Destination: "d1", Floor: claims[1].LeaseUntil}, {Destination: "d2", Floor: claims[1].LeaseUntil}, {Destination: "d3"}, {Destination: "d4"},
+		{Destination: "d1", Floor: claims[1].LeaseUntil}, {Destination: "d2", Floor: claims[1].LeaseUntil}, {Destination: "d3"}, {Destination: "d3"}, {Destination: "d4"},
 	})
 	harness.Check(t, err)
 	returned := map[string][]bool{}

@@ -27,11 +27,12 @@ type Review struct {
 
 const isLate = `status = 'DISPATCHED' AND (start_by < now() OR (SELECT ` + gateIsShut + ` FROM parking_lot_gate WHERE destination = l.destination))`
 
+// A destination is asked for twice when one of its lanes ends as another begins.
 var reviewFlights = newOverRows(`
 WITH flight AS MATERIALIZED (
-	SELECT l.* FROM {rows} r, LATERAL (
+	SELECT l.* FROM (SELECT destination, min(coalesce(floor, '-infinity')) AS floor FROM {rows} asked GROUP BY 1) r, LATERAL (
 		SELECT destination, id, dispatch, ready_at, status, start_by, lease_until FROM parking_lot
-		WHERE destination = r.destination AND lease_until >= coalesce(floor, '-infinity') OFFSET 0) l
+		WHERE destination = r.destination AND lease_until >= floor OFFSET 0) l
 ), late AS MATERIALIZED (
 	SELECT id FROM parking_lot l WHERE id = ANY (ARRAY(SELECT id FROM flight l WHERE `+isLate+`)) AND `+isLate+`
 	FOR UPDATE SKIP LOCKED

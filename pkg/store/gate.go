@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -59,7 +58,7 @@ ON CONFLICT (destination) DO UPDATE SET term = gate.term + 1, revision = gate.re
 
 // Gate reads a destination's gate.
 func (s Session) Gate(ctx context.Context, destination string) (GateState, error) {
-	return s.gate(ctx, destination, "")
+	return s.gate(ctx, destination)
 }
 
 // AwaitGate reads the gate once any change that is under way has ended.
@@ -73,11 +72,11 @@ func (s Session) TakeGate(ctx context.Context, destination string) (GateState, e
 	return s.gate(ctx, destination, takeGate)
 }
 
-func (s Session) gate(ctx context.Context, destination, first string) (GateState, error) {
+func (s Session) gate(ctx context.Context, destination string, statementsBefore ...string) (GateState, error) {
 	gates := map[string]GateState{}
 	err := s.send(ctx, func(batch *pgx.Batch) {
-		if first != "" {
-			batch.Queue(first, destination)
+		for _, statement := range statementsBefore {
+			batch.Queue(statement, destination)
 		}
 		batch.Queue(selectGates+` WHERE destination = $1`, destination).Query(intoGates(gates))
 	})
@@ -92,30 +91,18 @@ type Books struct {
 }
 
 var saveLedgers = newOverRows(`
-UPDATE parking_lot_gate gate SET ledger = b.ledger::jsonb
+UPDATE parking_lot_gate gate SET ledger = b.ledger
 FROM {rows} b, LATERAL (SELECT ctid FROM parking_lot_gate WHERE destination = b.destination AND term = b.term FOR NO KEY UPDATE SKIP LOCKED) free
 WHERE gate.ctid = free.ctid RETURNING gate.destination`,
 	textField("destination", func(b *Books) string { return b.Destination }),
 	numberField("term", func(b *Books) int64 { return b.Term }),
-	textField("ledger", func(b *Books) string { return encodeLedger(&b.Ledger) }))
+	newField("ledger", "jsonb", func(b *Books) *pace.Ledger { return &b.Ledger }, same))
 
 // SaveLedgers returns the destinations whose ledgers it stored. It leaves out those whose
 // term is over, or whose gate is being changed.
 func (s Session) SaveLedgers(ctx context.Context, books []*Books) (saved []string, err error) {
 	err = s.send(ctx, func(batch *pgx.Batch) { saveLedgers.queue(batch, books).Query(into(&saved, pgx.RowTo[string])) })
 	return saved, err
-}
-
-// One that cannot be encoded is refused by the database.
-func encodeLedger(ledger *pace.Ledger) string {
-	if ledger == nil {
-		return ""
-	}
-	encoded, err := json.Marshal(ledger)
-	if err != nil {
-		return err.Error()
-	}
-	return string(encoded)
 }
 
 // MarkResubmitted records that the scheduled resubmission of that time is done.

@@ -61,7 +61,7 @@ WITH moved AS (
 		token = CASE WHEN m.keep_token AND NOT m.final THEN l.token END,
 		dispatch = NULL, start_by = NULL, lease_until = NULL, sending = false
 	FROM {rows} m
-	WHERE l.id = m.id AND CASE m.token WHEN 0 THEN l.version = m.version ELSE l.token = m.token END
+	WHERE l.id = ANY (ARRAY[m.id]) AND CASE m.token WHEN 0 THEN l.version = m.version ELSE l.token = m.token END
 	RETURNING l.id, l.destination, l.client, l.previous_status, l.status
 ), tallied AS (
 	INSERT INTO parking_lot_tally

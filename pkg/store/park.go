@@ -77,7 +77,8 @@ var insertPayloads = newOverRows(`INSERT INTO parking_lot_payload ({names}) SELE
 	headerField("headers", func(a *Arrival) http.Header { return a.Call.Header }),
 	bytesField("body", func(a *Arrival) []byte { return a.Call.Body }))
 
-// The lock on the destination keeps it from being deleted under new requests.
+// The lock on the destination keeps it from being deleted under new requests. OFFSET 0
+// keeps the planner from working out blocked anew wherever it is used.
 var insertRequests = newOverRows(`
 WITH parked AS (
 	INSERT INTO parking_lot (id, destination, client, created_at, updated_at, ready_at, expires_at, priority, cache_key, traced,
@@ -89,7 +90,7 @@ WITH parked AS (
 		CASE WHEN queue IS NULL THEN 'NEW'::parking_lot_status ELSE 'ERRORED' END,
 		queue, queue, fault_kind, fault_message
 	FROM (SELECT *, ordering IS NOT NULL AND id IS DISTINCT FROM (SELECT holder FROM parking_lot_turn WHERE ordering = a.ordering) AS blocked
-		FROM {rows} a WHERE `+holdsItsKey+` OFFSET 0) a
+		FROM {rows} a WHERE `+holdsItsKey+` OFFSET 0) admitted
 	RETURNING destination, client, status
 )
 INSERT INTO parking_lot_tally

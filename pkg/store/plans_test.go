@@ -33,31 +33,58 @@ func (l lotOfOneConnection) park(count int, adjust func(n int, a *store.Arrival)
 	harness.Check(l.t, err)
 }
 
-// cycle takes five ordered requests from intake to PROCESSED.
-func (l lotOfOneConnection) cycle() {
-	ctx := l.t.Context()
-	l.park(5, func(_ int, a *store.Arrival) { a.Ordering, a.Key, a.Fingerprint = a.ID, a.ID, a.ID })
-	soon := l.Now().Add(time.Minute)
-	hauls, err := l.Claim(ctx, []*store.Claim{{Destination: "d", Revision: 1, Dispatch: 1, Limit: 100, DueBy: soon, StartBy: soon, LeaseUntil: soon, Ledger: &pace.Ledger{}}})
-	harness.Check(l.t, err)
-	start := &store.Start{Destination: "d", Dispatch: 1, Token: 1}
-	for _, claimed := range hauls[1].Requests {
-		start.IDs = append(start.IDs, claimed.ID)
-	}
-	jobs, err := l.Start(ctx, []*store.Start{start})
-	harness.Check(l.t, err)
-	_, err = l.ReviewFlights(ctx, []*store.Review{{Destination: "d"}})
-	harness.Check(l.t, err)
-	_, err = l.SaveLedgers(ctx, []*store.Books{{Destination: "d", Term: 1}})
-	harness.Check(l.t, err)
+// parkWithEverything gives each request an entry in as many indexes as it can have.
+func (l lotOfOneConnection) parkWithEverything(count int, destination string) (ids []lot.ID) {
+	l.park(count, func(_ int, a *store.Arrival) {
+		a.Destination, a.Ordering, a.Key, a.Fingerprint, a.CacheKey, a.Batch = destination, a.ID, a.ID, a.ID, a.ID, a.ID
+		a.Parent, a.StepName, a.Call.Reference, a.ExpiresAt = lot.NewID(l.Now()), "step", a.ID.String(), l.Now().Add(time.Hour)
+		ids = append(ids, a.ID)
+	})
+	return ids
+}
+
+func failure[T any](_ T, err error) error { return err }
+
+// cycle takes requests from intake to PROCESSED, past every statement that may run for each
+// batch of requests or each second. It calls done after each.
+func (l lotOfOneConnection) cycle(count int, done func(statement string, err error)) {
+	ctx, soon, inD := l.t.Context(), l.Now().Add(time.Minute), []string{"d"}
+	ids := l.parkWithEverything(count, "d")
+	done("park", nil)
+	done("edit", failure(l.Edit(ctx, []store.NewBody{{Request: ids[0], Version: 1, Body: []byte("new")}}, "a", "")))
+	done("survey", failure(l.Survey(ctx, lot.ID{1}, time.Minute)))
+	done("hits", failure(l.Hits(ctx, "d", 1, store.Floors{}, soon, count)))
+	done("claim", failure(l.Claim(ctx, []*store.Claim{{Destination: "d", Revision: 1, Dispatch: 1, Limit: count, DueBy: soon, StartBy: soon, LeaseUntil: soon, Ledger: &pace.Ledger{}}})))
+	done("save", failure(l.SaveLedgers(ctx, []*store.Books{{Destination: "d", Term: 1}})))
+	done("review", failure(l.ReviewFlights(ctx, []*store.Review{{Destination: "d"}})))
+	execute(l.t, l.Store, `UPDATE parking_lot SET step = 'verify' WHERE id = '`+ids[0].String()+`'`)
+	jobs, err := l.Start(ctx, []*store.Start{{Destination: "d", Dispatch: 1, Token: 1, IDs: ids}})
+	done("start", err)
+	done("renew", failure(l.Renew(ctx, ids, []int64{1}, soon)))
+	done("lapsed", failure(l.Lapsed(ctx, ids)))
+	done("census", failure(l.Census(ctx, "d")))
+	done("followers", failure(l.Followers(ctx, jobs[ids[0]].Request)))
 	var changes store.Changes
-	for _, job := range jobs {
+	for id, job := range jobs {
 		job.State = job.Ended(lot.Processed)
 		changes.Moves = append(changes.Moves, &store.Move{Request: job.Request, Token: 1})
+		changes.Attempts = append(changes.Attempts, &store.Attempt{Request: id, Token: 1, StartedAt: soon, FinishedAt: soon, Next: job.State})
+		changes.Cache = append(changes.Cache, &store.CacheEntry{Key: id, Request: id, Token: 1, Revision: 1, ExpiresAt: soon})
 	}
-	if committed, err := l.Commit(ctx, changes); err != nil || len(committed.Moved) != 5 {
-		l.t.Fatalf("moved %d: %v", len(committed.Moved), err)
-	}
+	changes.Unsent = changes.Moves[:1]
+	committed, err := l.Commit(ctx, changes)
+	done("commit", err)
+	equal(l.t, "moved", len(committed.Moved), count)
+	done("outcomes", failure(l.Outcomes(ctx, ids)))
+	_, _, err = l.LockWithSteps(ctx, ids[0], jobs[ids[0]].Parent)
+	done("steps", err)
+	done("note", l.NoteRequests(ctx, ids))
+	done("overdue", failure(l.Overdue(ctx, 100)))
+	done("turns", l.FillVacantTurns(ctx))
+	done("stale cache", l.DropStaleCache(ctx))
+	done("purge", failure(l.Purge(ctx, inD, []time.Duration{time.Hour}, 100)))
+	done("family", failure(l.Family(ctx, ids[0])))
+	done("erase", l.Erase(ctx, ids[:1], store.Event{}))
 }
 
 // rowsRead counts every row and index entry that has been read so far. A
@@ -72,38 +99,51 @@ func (l lotOfOneConnection) rowsRead(observer *pgxpool.Pool) (rows int) {
 
 func TestWaitingRowsAddNothingToTheCostOfARequest(t *testing.T) {
 	t.Cleanup(func() { goleak.VerifyNone(t) })
-	url := harness.StartPostgres(t, "autovacuum=off").Database(t)
-	observer := harness.Connect(t, url)
-	// Statistics that say "empty" lead to the worst plans.
-	for _, statement := range []string{
-		`INSERT INTO parking_lot_destination VALUES ('d', '{}', 1, now()), ('paused', '{}', 1, now())`,
-		`INSERT INTO parking_lot_gate VALUES ('d')`, `VACUUM ANALYZE`,
-	} {
-		_, err := observer.Exec(t.Context(), statement)
-		harness.Check(t, err)
+	postgres := harness.StartPostgres(t, "autovacuum=off")
+	// Statistics that say "empty", or nearly so, lead to the worst plans.
+	for _, ended := range []int{0, 1, 2, 6} {
+		for _, waiting := range []int{0, 1, 3} {
+			t.Run(fmt.Sprint(ended, " ended and ", waiting, " waiting"), func(t *testing.T) { testCostOfRequests(t, postgres.Database(t), ended, waiting) })
+		}
 	}
+}
+
+func testCostOfRequests(t *testing.T, url string, ended, waiting int) {
+	observer := harness.Connect(t, url)
 	opened, err := store.Open(t.Context(), url+"&pool_max_conns=1", "test")
 	harness.Check(t, err)
 	t.Cleanup(opened.Close)
-	l := lotOfOneConnection{opened, t}
-	l.cycle()
+	l, check := lotOfOneConnection{opened, t}, func(_ string, err error) { harness.Check(t, err) }
+	execute(t, l.Store, `INSERT INTO parking_lot_destination VALUES ('d', '{}', 1, now()), ('paused', '{}', 1, now())`)
+	execute(t, l.Store, `INSERT INTO parking_lot_gate VALUES ('d')`)
+	if ended > 0 {
+		l.cycle(ended+1, check)
+	}
+	for range waiting {
+		l.parkWithEverything(1, "paused")
+	}
+	execute(t, l.Store, `VACUUM ANALYZE`)
+	l.cycle(5, check)
 
-	const many = 3000
+	const many = 500
+	l.cycle(many, check)
+	l.parkWithEverything(many, "paused")
 	l.park(many, func(n int, a *store.Arrival) { a.ReadyAt, a.Priority = a.ReadyAt.Add(time.Hour), lot.Priority(n%3) })
-	l.park(many, func(_ int, a *store.Arrival) { a.Destination = "paused" })
-	l.park(many, func(n int, a *store.Arrival) {
-		a.Ordering, a.Key, a.Fingerprint = lot.Digest(fmt.Sprint(n%1000)), a.ID, a.ID
-		if n < 1000 {
+	l.park(3*many, func(n int, a *store.Arrival) {
+		if a.Ordering = lot.Digest(fmt.Sprint(n % many)); n < many {
 			a.ReadyAt = a.ReadyAt.Add(time.Hour) // and the rest are blocked behind these
 		}
 	})
-	_, err = observer.Exec(t.Context(), `INSERT INTO parking_lot_gate SELECT 'idle' || generate_series(1, 1000)`)
-	harness.Check(t, err)
+	execute(t, l.Store, fmt.Sprint(`INSERT INTO parking_lot_gate SELECT 'idle' || generate_series(1, `, many, `)`))
+	l.cycle(5, check) // the first to meet the index entries of old versions marks them dead
 	before := l.rowsRead(observer)
-	l.cycle()
-	if read := l.rowsRead(observer) - before; read == 0 || read > 400 {
-		t.Errorf("five requests read %d rows", read)
-	}
+	l.cycle(5, func(statement string, err error) {
+		harness.Check(t, err)
+		read := l.rowsRead(observer) - before
+		if before += read; read >= many/2 || statement == "commit" && read == 0 {
+			t.Errorf("for five requests, %s read %d rows", statement, read)
+		}
+	})
 }
 
 func TestALaterChangeHasALaterTimeThoughItsTransactionBeganFirst(t *testing.T) {

@@ -112,7 +112,7 @@ SET status = 'PROCESSING', version = version + 1, updated_at = now(), token = s.
 	sending = NOT probe AND NOT flow AND step IN ('send', 'repeat'),
 	call_ends_at = CASE WHEN NOT probe AND step IN ('send', 'repeat') THEN now() + timeout * interval '1 microsecond' ELSE call_ends_at END
 FROM {rows} s
-WHERE l.id = s.id AND l.dispatch = s.dispatch AND (l.token = s.token OR status = 'DISPATCHED' AND start_by > now()
+WHERE l.id = ANY (ARRAY[s.id]) AND l.dispatch = s.dispatch AND (l.token = s.token OR status = 'DISPATCHED' AND start_by > now()
 	AND l.destination <> ALL (ARRAY(SELECT destination FROM parking_lot_gate WHERE destination = ANY ({extra}::text[]) AND `+gateIsShut+`)))
 RETURNING `+jobColumns,
 	idField("id", func(s *starting) lot.ID { return s.id }),
@@ -123,6 +123,7 @@ RETURNING `+jobColumns,
 
 // Start marks requests PROCESSING and returns them, each with the token of the Start that got it.
 // It leaves out those that were cancelled, taken back or held meanwhile. It is safe to repeat.
+// Several starts fail rather than wait for a row that one of them finds locked.
 func (s Session) Start(ctx context.Context, starts []*Start) (map[lot.ID]*Job, error) {
 	var rows []starting
 	var ids []lot.ID
@@ -136,6 +137,9 @@ func (s Session) Start(ctx context.Context, starts []*Start) (map[lot.ID]*Job, e
 	// Rows are locked in the order that Commit uses.
 	slices.SortFunc(rows, func(a, b starting) int { return a.id.Compare(b.id) })
 	jobs, err := s.jobs(ctx, ids, func(batch *pgx.Batch) *pgx.QueuedQuery {
+		if len(starts) > 1 {
+			batch.Queue(`SELECT set_config('lock_timeout', '10ms', true)`)
+		}
 		return startRequests.queue(batch, pointers(rows), destinations)
 	})
 	if err != nil {

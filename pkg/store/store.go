@@ -95,9 +95,10 @@ type Session struct {
 
 // Every statement here walks an index from a list of keys. A plan made while a
 // table was empty would scan it instead, and stay cached through the next
-// burst, so the planner is left no such choice. The settings are local to the
-// transaction, which a pooler allows. The last one frees the locks of a client
-// that stalls.
+// burst, so the planner is left no such choice. For the same reason a join says
+// `= ANY (ARRAY[key])`: a plain `=` would let it read the whole index in order.
+// The settings are local to the transaction, which a pooler allows. The last one
+// frees the locks of a client that stalls.
 const fixPlans = `SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
 	set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
 	set_config('plan_cache_mode', 'force_generic_plan', true), set_config('jit', 'off', true),

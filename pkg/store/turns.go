@@ -57,7 +57,7 @@ WITH vacant AS MATERIALIZED (
 ), emptied AS (
 	DELETE FROM parking_lot_turn WHERE ordering = ANY (ARRAY(SELECT ordering FROM vacant WHERE next IS NULL))
 ), passed AS (
-	UPDATE parking_lot_turn turn SET holder = next FROM vacant WHERE turn.ordering = vacant.ordering AND next IS NOT NULL
+	UPDATE parking_lot_turn turn SET holder = next FROM vacant WHERE turn.ordering = ANY (ARRAY[vacant.ordering]) AND next IS NOT NULL
 ), unblocked AS (
 	UPDATE parking_lot l
 	SET blocked = false, due_at = CASE WHEN queue IS NULL THEN coalesce(

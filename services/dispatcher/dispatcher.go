@@ -38,8 +38,9 @@ type dispatcher struct {
 }
 
 func run(ctx context.Context, env *service.Env) error {
-	d := &dispatcher{env: env, shared: lane.NewShared(ctx, env), lanes: map[string]*lane.Lane{}}
-	defer d.shared.Close()
+	shared, stopShared := lane.NewShared(ctx, env)
+	defer stopShared()
+	d := &dispatcher{env: env, shared: shared, lanes: map[string]*lane.Lane{}}
 	stopParked, err := env.Bus.OnParked(func(destination string, message *wire.Parked) {
 		d.tell(ctx, destination, lane.News{DueAt: wire.Time(message.GetDueAt()), GateChanged: message.GetGateChanged()})
 	})

@@ -35,7 +35,7 @@ type processor struct {
 	*service.Env
 	draining context.Context // ends when no new call may begin
 	slots    *slots
-	starts   *batch.Shared[*store.Start, map[lot.ID]*store.Job]
+	starts   *batch.Combiner[*store.Start, map[lot.ID]*store.Job]
 	leases   *leases
 	releases releases
 	client   *downstream.Client
@@ -67,7 +67,7 @@ func run(ctx context.Context, env *service.Env) (err error) {
 
 	// Calls under way, their leases and their commits all outlast ctx.
 	lasting, stop := context.WithCancel(context.WithoutCancel(ctx))
-	p.starts = batch.Share(lasting, env.Store.Start, store.Refused)
+	p.starts = batch.NewCombiner(lasting, env.Store.Start, store.Away)
 	defer p.starts.Close()
 	var renewing, settling sync.WaitGroup
 	renewing.Go(func() { p.leases.renewUntil(lasting) })

@@ -90,7 +90,7 @@ BEGIN
     END IF;
     -- An idempotency key outlives its request's end by a day.
     UPDATE parking_lot_idempotency i SET expires_at = e.finished_at + interval '24 hours', erased = e.status
-    FROM erased e WHERE i.key = (SELECT idempotency FROM parking_lot_payload WHERE id = e.id);
+    FROM erased e WHERE i.key = ANY (ARRAY(SELECT idempotency FROM parking_lot_payload WHERE id = e.id));
     DELETE FROM parking_lot_payload WHERE id = ANY (ids);
     DELETE FROM parking_lot_step WHERE flow = ANY (ARRAY(SELECT id FROM erased WHERE erased.flow));
     DELETE FROM parking_lot_attempt WHERE request_id = ANY (ids);

@@ -2,6 +2,7 @@ package lane
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/parkinglot-dev/parkinglot/pkg/bus/wire"
@@ -80,7 +81,11 @@ func (l *Lane) review(ctx context.Context) error {
 	if !now.Before(l.floorUntil) {
 		l.leaseFloor, l.floorUntil = time.Time{}, now.Add(l.Lease)
 	}
-	found, err := l.reviews.Do(&store.Review{Destination: l.name, Floor: l.leaseFloor}, len(l.flights))
+	rows := len(l.flights)
+	if l.leaseFloor.IsZero() {
+		rows = math.MaxInt // there is no telling
+	}
+	found, err := l.reviews.Do(&store.Review{Destination: l.name, Floor: l.leaseFloor}, rows)
 	if err != nil {
 		return err
 	}
@@ -102,7 +107,6 @@ func (l *Lane) review(ctx context.Context) error {
 		}
 		if row.Returned {
 			delete(flights, row.ID)
-			delete(l.flights, row.ID) // it is listed twice if a lane that is ending shared the review
 			l.refund(f, now)
 			l.noteDue(row.ReadyAt)
 			continue

@@ -188,7 +188,8 @@ func (l *Lane) noteDue(at time.Time) {
 // destination still falls to this one, it takes it back after a rest.
 var errReplaced = errors.New("replaced by another dispatcher")
 
-// load reads the gate and the settings, taking the gate over if need be.
+// load reads the gate and the settings, taking the gate over if need be. It waits for
+// a change that is under way, so a claim or a save that met one is not tried in a loop.
 func (l *Lane) load(ctx context.Context) error {
 	read := l.Store.TakeGate
 	if l.owned {

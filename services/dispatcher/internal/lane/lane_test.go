@@ -31,8 +31,9 @@ func newLane(t *testing.T) *Lane {
 	t.Cleanup(env.Bus.Close)
 	harness.Eventually(t, func() error { return differs("connected", env.Bus.Connected(), true) })
 
-	l := New(NewShared(t.Context(), env), "d")
-	t.Cleanup(l.Close)
+	shared, stop := NewShared(t.Context(), env)
+	t.Cleanup(stop)
+	l := New(shared, "d")
 	l.destination, l.flights, l.gate.Limits.Concurrency = &destination.Destination{}, map[lot.ID]flight{}, 4
 	l.gate.Limits.Endpoints = []pace.Endpoint{{URL: "http://d", Weight: 1}}
 	return l

@@ -18,9 +18,9 @@ type Shared struct {
 	*service.Env
 	ID lot.ID // the dispatcher's
 
-	claims  *batch.Shared[*store.Claim, map[int64]store.Haul]
-	reviews *batch.Shared[*store.Review, map[string][]store.Flight]
-	saves   *batch.Shared[*store.Books, []string]
+	claims  *batch.Combiner[*store.Claim, map[int64]store.Haul]
+	reviews *batch.Combiner[*store.Review, map[string][]store.Flight]
+	saves   *batch.Combiner[*store.Books, []string]
 
 	dispatched, returned, recovered *prometheus.CounterVec
 
@@ -29,29 +29,28 @@ type Shared struct {
 	calls           map[string]int // since the last sample, by destination
 }
 
-// NewShared names a new dispatcher and registers its counters. Its statements outlast ctx.
-func NewShared(ctx context.Context, env *service.Env) *Shared {
+// NewShared names a new dispatcher and registers its counters. Its statements
+// outlast ctx, until stop is called once every lane has ended.
+func NewShared(ctx context.Context, env *service.Env) (s *Shared, stop func()) {
 	lasting := context.WithoutCancel(ctx)
 	counter := func(name, help string) *prometheus.CounterVec {
 		return env.Metrics.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{"destination"})
 	}
-	return &Shared{
+	s = &Shared{
 		Env: env, ID: lot.NewID(env.Store.Now()), calls: map[string]int{},
-		claims:  batch.Share(lasting, env.Store.Claim, store.Refused),
-		reviews: batch.Share(lasting, env.Store.ReviewFlights, store.Refused),
-		saves:   batch.Share(lasting, env.Store.SaveLedgers, store.Refused),
+		claims:  batch.NewCombiner(lasting, env.Store.Claim, store.Away),
+		reviews: batch.NewCombiner(lasting, env.Store.ReviewFlights, store.Away),
+		saves:   batch.NewCombiner(lasting, env.Store.SaveLedgers, store.Away),
 
 		dispatched: counter("parkinglot_dispatched_total", "Requests handed to the processors."),
 		returned:   counter("parkinglot_dispatches_returned_total", "Dispatches that came back unsent, at no cost in attempts."),
 		recovered:  counter("parkinglot_leases_lapsed_total", "Calls whose processor fell silent."),
 	}
-}
-
-// Close must come after every lane has ended.
-func (s *Shared) Close() {
-	s.claims.Close()
-	s.reviews.Close()
-	s.saves.Close()
+	return s, func() {
+		s.claims.Close()
+		s.reviews.Close()
+		s.saves.Close()
+	}
 }
 
 // ObserveDatabase notes whether PostgreSQL has just answered.
