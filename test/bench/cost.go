@@ -31,8 +31,19 @@ func cpuTicks(pid int) (ticks int) {
 	return ticks
 }
 
-// meter returns a way to add a line to costs on what one request has cost since now.
-func (b *bench) meter(t harness.T, lot *harness.Lot, requests int, costs *[]string) (stop func()) {
+// cost is what one request has taken in the latest turn, and the most memory of any turn.
+type cost struct {
+	each [5]int // µs of the three services and PostgreSQL, and bytes of WAL
+	peak [3]int // MB
+}
+
+func (c cost) String() string {
+	return fmt.Sprintf("persister %d µs, dispatcher %d µs, processor %d µs, PostgreSQL %d µs, %d bytes of WAL; peak memory of all turns %d, %d and %d MB",
+		c.each[0], c.each[1], c.each[2], c.each[3], c.each[4], c.peak[0], c.peak[1], c.peak[2])
+}
+
+// meter returns a way to note what one request has cost since now.
+func (b *bench) meter(t harness.T, lot *harness.Lot, requests int, c *cost) (stop func()) {
 	pool := harness.Connect(t, lot.DatabaseURL)
 	pids := []int{lot.Persister[0].PID(), lot.Dispatcher[0].PID(), lot.Processor[0].PID(), b.postgres.PID()}
 	sample := func() (figures [5]int) {
@@ -44,9 +55,11 @@ func (b *bench) meter(t harness.T, lot *harness.Lot, requests int, costs *[]stri
 	}
 	before := sample()
 	return func() {
-		after := sample()
-		each := func(i int) int { return (after[i] - before[i]) / requests }
-		*costs = append(*costs, fmt.Sprintf("persister %d µs, dispatcher %d µs, processor %d µs, PostgreSQL %d µs, %d bytes of WAL; peak memory %d, %d and %d MB",
-			each(0), each(1), each(2), each(3), each(4), harness.PeakMemory(pids[0]), harness.PeakMemory(pids[1]), harness.PeakMemory(pids[2])))
+		for i, after := range sample() {
+			c.each[i] = (after - before[i]) / requests
+		}
+		for i := range c.peak {
+			c.peak[i] = max(c.peak[i], harness.PeakMemory(pids[i]))
+		}
 	}
 }

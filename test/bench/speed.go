@@ -21,7 +21,7 @@ func printRates(name string, figures []float64, base float64, of string) {
 func (b *bench) throughput() {
 	fmt.Printf("\nThroughput: %d requests of 1 KB, %d clients, from the first POST to the last delivery\n", b.requests, *clients)
 	contenders := append(b.contenders(), contender{"River with batched inserts", b.rival("river-batched")}, contender{inBatches, b.contenders()[0].start})
-	var costs []string
+	costs := make([]cost, len(contenders))
 	figures := b.inTurns(len(contenders), func(t harness.T, i int) float64 {
 		s := newSink(t, b.requests, 0)
 		to := contenders[i].start(t, s, 1000)
@@ -29,7 +29,7 @@ func (b *bench) throughput() {
 			defer b.profile(t, to.lot)()
 		}
 		if to.lot != nil {
-			defer b.meter(t, to.lot, b.requests, &costs)()
+			defer b.meter(t, to.lot, b.requests, &costs[i])()
 		}
 		if contenders[i].name == inBatches {
 			return to.batchRate(t, s)
@@ -39,7 +39,7 @@ func (b *bench) throughput() {
 	for i, c := range contenders {
 		printRates(c.name, figures[i], quantile(figures[1], 0.5), "River")
 	}
-	fmt.Printf("  One request, singly:    %s\n  One request in a batch: %s\n", costs[len(costs)-2], costs[len(costs)-1])
+	fmt.Printf("  One request, singly:    %s\n  One request in a batch: %s\n", costs[0], costs[len(costs)-1])
 }
 
 const inBatches = "parkinglot, batch intake"
