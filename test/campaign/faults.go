@@ -51,24 +51,38 @@ type fault struct {
 func (s *stage) faults() (all []fault) {
 	for name, replicas := range map[string][]*harness.Replica{"persister": s.lot.Persister, "dispatcher": s.lot.Dispatcher, "processor": s.lot.Processor} {
 		all = append(all, fault{"kill -9 " + name, name, time.Second, func(choice int) func() {
-			replica := replicas[choice%len(replicas)]
+			replica := victim(replicas, choice)
 			replica.Kill()
 			return func() { replica.Restart(s.t) }
 		}}, fault{"SIGSTOP " + name, name, 2 * lease, func(choice int) func() {
-			replica := replicas[choice%len(replicas)]
+			replica := victim(replicas, choice)
 			replica.Signal(syscall.SIGSTOP)
 			return func() { replica.Signal(syscall.SIGCONT) }
 		}})
 	}
 	for name, m := range map[string]mood{"hangs": hanging, "resets": resetting, "throttles": throttling} {
 		all = append(all, fault{"downstream " + name, "downstream", time.Second, func(int) func() {
+			before := s.ledger.struck.Load()
 			s.ledger.mood.Store(int32(m))
-			return func() { s.ledger.mood.Store(int32(calm)) }
+			return func() {
+				awhile(func() bool { return s.ledger.struck.Load() >= before+10 })
+				s.ledger.mood.Store(int32(calm))
+			}
 		}})
 	}
 	all = slices.Concat(all, s.databaseFaults(), s.brokerFaults())
 	slices.SortFunc(all, func(a, b fault) int { return strings.Compare(a.name, b.name) })
 	return all
+}
+
+// victim prefers a replica that has work in hand. Only a processor can say that it has none.
+func victim(replicas []*harness.Replica, choice int) (chosen *harness.Replica) {
+	awhile(func() bool {
+		chosen, choice = replicas[choice%len(replicas)], choice+1
+		metrics, _ := harness.Fetch(chosen.OpsURL + "/metrics")
+		return !strings.Contains(metrics, "parkinglot_slots_in_use 0\n")
+	})
+	return chosen
 }
 
 func (s *stage) databaseFaults() []fault {
@@ -130,7 +144,8 @@ func (s *stage) wreck(p plan, clients *traffic) map[string]int {
 		parts[f.part] = cmp.Or(parts[f.part], &sync.Mutex{})
 		part := parts[f.part]
 		part.Lock()
-		s.awaitDelivery((i - 2) * share)
+		// Faults must not run far ahead of the calls that they are meant to hit.
+		awhile(func() bool { return s.ledger.progress() >= (i-2)*share })
 		// The fault strikes in the middle of a share of the traffic.
 		clients.allowed.Store(int64((i + 1) * share))
 		clients.awaitReceipts(s.t, i*share+share/2)
@@ -145,9 +160,9 @@ func (s *stage) wreck(p plan, clients *traffic) map[string]int {
 	return counts
 }
 
-// awaitDelivery keeps the faults from running far ahead of the calls that they are meant to hit.
-func (s *stage) awaitDelivery(requests int) {
-	for giveUp := time.Now().Add(10 * time.Second); s.ledger.progress() < requests && time.Now().Before(giveUp); {
+// awhile waits for something that other faults may keep from happening.
+func awhile(happened func() bool) {
+	for giveUp := time.Now().Add(10 * time.Second); !happened() && time.Now().Before(giveUp); {
 		time.Sleep(20 * time.Millisecond)
 	}
 }

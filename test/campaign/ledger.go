@@ -49,9 +49,10 @@ const (
 
 // ledger is the downstream. It acts on every call that it takes, however often that comes.
 type ledger struct {
-	url  string
-	plan plan
-	mood atomic.Int32
+	url    string
+	plan   plan
+	mood   atomic.Int32
+	struck atomic.Int64 // calls that a mood has hit
 
 	mu            sync.Mutex
 	dice          *rand.Rand
@@ -89,6 +90,7 @@ func (l *ledger) fate() (outcome mood, acts bool) {
 	switch current := mood(l.mood.Load()); {
 	case current != calm && l.dice.IntN(3) == 0:
 		outcome = current
+		l.struck.Add(1)
 	case l.dice.IntN(500) == 0:
 		outcome = resetting
 	}
@@ -102,10 +104,13 @@ func (l *ledger) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	k := kind(r.PathValue("kind"))
 	outcome, found := l.enter(k, r, body)
-	if outcome == hanging {
+	switch {
+	case outcome == hanging:
 		time.Sleep(callTimeout / 2)
-	} else if k == paced || k == calledBack {
-		time.Sleep(2 * time.Millisecond) // so that calls overlap, and their limit is put to the test
+	case len(body) >= 4 && body[3]%64 == 0:
+		time.Sleep(callTimeout / 4) // so that a fault finds calls under way
+	case k == paced || k == calledBack:
+		time.Sleep(5 * time.Millisecond) // so that calls overlap, and their limit is put to the test
 	}
 	// A call that hangs stops counting early: the ledger would notice its end later than the processor.
 	l.mu.Lock()

@@ -41,7 +41,7 @@ const (
 	signingKey  = "whsec_Y2FtcGFpZ24="
 )
 
-var concurrency = map[kind]int{plain: 200, ordered: 64, idempotent: 100, verified: 100, calledBack: 32, paced: 4, firstStep: 32, secondStep: 32}
+var concurrency = map[kind]int{plain: 200, ordered: 64, idempotent: 100, verified: 100, calledBack: 8, paced: 4, firstStep: 32, secondStep: 32}
 
 func manifest(ledgerURL string) string {
 	const verify = `verify: {after: 200ms, path: "/find?reference={reference}", found: "response.json.found"}`
