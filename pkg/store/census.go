@@ -47,22 +47,18 @@ SELECT destination, 'NEW', 0, ` + firstDue("busy.destination", "'-infinity'") + 
 func (s Session) Census(ctx context.Context, destination string) (map[string]Census, error) {
 	all := map[string]Census{}
 	err := s.send(ctx, func(batch *pgx.Batch) {
-		batch.Queue(selectCensus, destination).Query(func(rows pgx.Rows) error {
-			var name, status string
-			var requests int
-			var firstDue time.Time
-			_, err := pgx.ForEachRow(rows, []any{&name, &status, &requests, (*timeTarget)(&firstDue)}, func() error {
-				census := all[name]
-				if census.Counts == nil {
-					census.Counts = map[lot.Status]int{}
-				}
-				census.Counts[lot.Status(status)] += requests
-				census.FirstDue = lot.Sooner(census.FirstDue, firstDue)
-				all[name] = census
-				return nil
-			})
-			return err
-		})
+		var name, status string
+		var requests int
+		var firstDue time.Time
+		batch.Queue(selectCensus, destination).Query(each(func() {
+			census := all[name]
+			if census.Counts == nil {
+				census.Counts = map[lot.Status]int{}
+			}
+			census.Counts[lot.Status(status)] += requests
+			census.FirstDue = lot.Sooner(census.FirstDue, firstDue)
+			all[name] = census
+		}, &name, &status, &requests, (*timeTarget)(&firstDue)))
 	})
 	return all, err
 }
