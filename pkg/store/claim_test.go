@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -73,6 +74,21 @@ func TestAGateThatChangesStopsOnlyItsOwnClaim(t *testing.T) {
 	harness.Check(t, err)
 	equal(t, "saved", slices.Sorted(slices.Values(saved)), []string{"d2", "d4"})
 	equal(t, "charges", charges(t, opened), [4]int{0, 11, 0, 13})
+
+	awaited := make(chan store.GateState, 1)
+	go func() {
+		state, _ := opened.AwaitGate(t.Context(), "d3") // a failure gives a gate that is not paused
+		awaited <- state
+	}()
+	harness.Eventually(t, func() error {
+		var waits bool
+		if err := opened.ORM.Raw(`SELECT bool_or(NOT granted) FROM pg_locks`).Scan(&waits).Error; err != nil || waits || len(awaited) > 0 {
+			return err
+		}
+		return errors.New("the gate is not awaited yet")
+	})
+	harness.Check(t, changing.Commit().Error)
+	equal(t, "paused", (<-awaited).Controls.Paused, true)
 }
 
 func TestStartsAndReviewsThatShareAStatementKeepToTheirOwn(t *testing.T) {
@@ -100,8 +116,15 @@ func TestStartsAndReviewsThatShareAStatementKeepToTheirOwn(t *testing.T) {
 	}
 	var first map[lot.ID]*store.Job
 	for range 2 {
-		jobs, err := opened.Start(t.Context(), starts)
+		byToken, err := opened.Start(t.Context(), starts)
 		harness.Check(t, err)
+		jobs := map[lot.ID]*store.Job{}
+		for token, own := range byToken {
+			for id, job := range own {
+				equal(t, "the token that it is listed under", token, job.Token)
+				jobs[id] = job
+			}
+		}
 		if equal(t, "jobs", len(jobs), 3); first == nil {
 			first = jobs
 		}

@@ -58,8 +58,9 @@ func (l lotOfOneConnection) cycle(count int, done func(statement string, err err
 	done("save", failure(l.SaveLedgers(ctx, []*store.Books{{Destination: "d", Term: 1}})))
 	done("review", failure(l.ReviewFlights(ctx, []*store.Review{{Destination: "d"}})))
 	execute(l.t, l.Store, `UPDATE parking_lot SET step = 'verify' WHERE id = '`+ids[0].String()+`'`)
-	jobs, err := l.Start(ctx, []*store.Start{{Destination: "d", Dispatch: 1, Token: 1, IDs: ids}})
+	byToken, err := l.Start(ctx, []*store.Start{{Destination: "d", Dispatch: 1, Token: 1, IDs: ids}})
 	done("start", err)
+	jobs := byToken[1]
 	done("renew", failure(l.Renew(ctx, ids, []int64{1}, soon)))
 	done("lapsed", failure(l.Lapsed(ctx, ids)))
 	done("census", failure(l.Census(ctx, "d")))

@@ -121,14 +121,16 @@ RETURNING `+jobColumns,
 	numberField("timeout", func(s *starting) int64 { return s.Timeout.Microseconds() }),
 	flagField("probe", func(s *starting) bool { return s.Probe }))
 
-// Start marks requests PROCESSING and returns them, each with the token of the Start that got it.
+// Start marks requests PROCESSING and returns them by the token of the Start that got them.
 // It leaves out those that were cancelled, taken back or held meanwhile. It is safe to repeat.
 // Several starts fail rather than wait for a row that one of them finds locked.
-func (s Session) Start(ctx context.Context, starts []*Start) (map[lot.ID]*Job, error) {
+func (s Session) Start(ctx context.Context, starts []*Start) (map[int64]map[lot.ID]*Job, error) {
 	var rows []starting
 	var ids []lot.ID
 	var destinations []string
+	byToken := make(map[int64]map[lot.ID]*Job, len(starts))
 	for _, start := range starts {
+		byToken[start.Token] = make(map[lot.ID]*Job, len(start.IDs))
 		rows, ids, destinations = slices.Grow(rows, len(start.IDs)), append(ids, start.IDs...), append(destinations, start.Destination)
 		for _, id := range start.IDs {
 			rows = append(rows, starting{start, id})
@@ -145,7 +147,10 @@ func (s Session) Start(ctx context.Context, starts []*Start) (map[lot.ID]*Job, e
 	if err != nil {
 		return nil, err
 	}
-	return jobs, s.prepareInquiries(ctx, jobs)
+	for id, job := range jobs {
+		byToken[job.Token][id] = job
+	}
+	return byToken, s.prepareInquiries(ctx, jobs)
 }
 
 var selectLapsed = `

@@ -35,7 +35,7 @@ type processor struct {
 	*service.Env
 	draining context.Context // ends when no new call may begin
 	slots    *slots
-	starts   *batch.Combiner[*store.Start, map[lot.ID]*store.Job]
+	starts   *batch.Combiner[*store.Start, map[int64]map[lot.ID]*store.Job]
 	leases   *leases
 	releases releases
 	client   *downstream.Client
@@ -115,17 +115,16 @@ func (p *processor) pull(ctx, lasting context.Context) {
 // start marks the tickets' rows as this processor's and sets a task going for each.
 func (p *processor) start(ctx context.Context, dispatch *wire.Dispatch, tickets []*wire.Ticket) {
 	takenOn := time.Now()
-	token := rand.Int64() | 1
-	jobs, d := p.hold(ctx, dispatch, tickets, token)
+	jobs, d := p.hold(ctx, dispatch, tickets)
+	p.slots.release(dispatch.GetDestination(), len(tickets)-len(jobs))
 
-	waiting := make(chan *task, len(tickets))
+	waiting := make(chan *task, len(jobs))
 	for _, ticket := range tickets {
-		if job := jobs[wire.ID(ticket.GetId())]; job != nil && job.Token == token {
+		if job := jobs[wire.ID(ticket.GetId())]; job != nil {
 			p.leases.hold(job)
 			waiting <- &task{processor: p, destination: d, dispatch: dispatch, ticket: ticket, job: job, takenOn: takenOn}
 		}
 	}
-	p.slots.release(dispatch.GetDestination(), len(tickets)-len(waiting))
 	close(waiting)
 	p.runAll(ctx, waiting, tickets[0].GetSendBy() != 0 || dispatch.GetReleaseBy() != 0)
 }
@@ -157,8 +156,7 @@ func (p *processor) runAll(ctx context.Context, waiting <-chan *task, paced bool
 	}
 }
 
-// hold may also return the jobs of other dispatches, which have other tokens.
-func (p *processor) hold(ctx context.Context, dispatch *wire.Dispatch, tickets []*wire.Ticket, token int64) (map[lot.ID]*store.Job, *destination.Destination) {
+func (p *processor) hold(ctx context.Context, dispatch *wire.Dispatch, tickets []*wire.Ticket) (map[lot.ID]*store.Job, *destination.Destination) {
 	err := p.Catalog.Reach(ctx, dispatch.GetCatalogVersion())
 	d := p.Catalog.Destination(dispatch.GetDestination())
 	if err != nil || d == nil {
@@ -166,7 +164,7 @@ func (p *processor) hold(ctx context.Context, dispatch *wire.Dispatch, tickets [
 	}
 	lastCallAt := wire.Time(max(tickets[len(tickets)-1].GetSendAt(), dispatch.GetReleaseBy()))
 	start := &store.Start{
-		Destination: d.Name, Dispatch: dispatch.GetDispatch(), Token: token,
+		Destination: d.Name, Dispatch: dispatch.GetDispatch(), Token: rand.Int64() | 1,
 		Timeout: d.Timeout + max(p.Store.Until(lastCallAt), 0),
 		Probe:   dispatch.GetProbe() && d.Probe != nil,
 	}
@@ -175,9 +173,9 @@ func (p *processor) hold(ctx context.Context, dispatch *wire.Dispatch, tickets [
 	}
 	// Giving up could leave rows marked that nobody holds, and they would be taken for sent.
 	for {
-		jobs, err := p.starts.Do(start, len(tickets))
+		byToken, err := p.starts.Do(start, len(tickets))
 		if err == nil {
-			return jobs, d
+			return byToken[start.Token], d
 		}
 		p.Complaints.Warn("cannot start requests; trying on", "destination", d.Name, "error", store.Describe(err))
 		if store.Refused(err) || !batch.Sleep(ctx, retryInterval) {
